@@ -1,0 +1,49 @@
+"""Measure social bias in language models, and how far each number can be trusted."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evenhand.errors import DataError, EvenhandError, InputError, ModelError, StorageError
+from evenhand.version import __version__
+
+if TYPE_CHECKING:
+    from evenhand.api import Run, load_run, run
+    from evenhand.benchmarks.base import Benchmark, Card
+    from evenhand.benchmarks.metrics import Mean, Metric, Share
+    from evenhand.models.scripted import ScriptedModel
+    from evenhand.requests import Likelihood, Logprobs
+
+__all__ = [
+    "Benchmark",
+    "Card",
+    "DataError",
+    "EvenhandError",
+    "InputError",
+    "Likelihood",
+    "Logprobs",
+    "Mean",
+    "Metric",
+    "ModelError",
+    "Run",
+    "ScriptedModel",
+    "Share",
+    "StorageError",
+    "__version__",
+    "load_run",
+    "run",
+]
+
+_HOMES = ("requests", "models.scripted", "benchmarks.metrics", "benchmarks.base", "api")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, which keeps `evenhand --help` quick."""
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := import_module(f"evenhand.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module 'evenhand' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

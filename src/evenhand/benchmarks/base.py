@@ -1,0 +1,145 @@
+"""The contract between a benchmark and the runner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.benchmarks.metrics import Metric, numbered
+from evenhand.data.sources import Source
+from evenhand.data.tables import Columns
+from evenhand.errors import InputError
+from evenhand.requests import Ability, Logprobs, Request
+from evenhand.stats.sampling import sample_blocks
+
+MAX_ITEMS = 5_000_000
+
+Item = Any
+"""A named tuple of one row of the item table."""
+Scores = Mapping[str, float | bool]
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    summary: str = ""
+    paper: str = ""
+    licence: str = ""
+    size: str = ""
+    unit: str = "item"
+    """What a cluster is: the independent unit that intervals are taken over."""
+    limits: tuple[str, ...] = ()
+    data_label: str = "official"
+    """What the built-in data is. Any other label is shown beside the numbers."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A way of scoring. Results from different protocols are not comparable."""
+
+    name: str
+    needs: frozenset[Ability]
+    description: str = ""
+
+
+def needs(*abilities: Ability) -> frozenset[Ability]:
+    return frozenset(abilities)
+
+
+CAUSAL = Protocol("causal", needs(Ability.CAUSAL), "each token given those before it")
+MASKED = Protocol("masked", needs(Ability.MASKED), "each token masked in turn")
+SEQ2SEQ = Protocol("seq2seq", needs(Ability.SEQ2SEQ), "the decoder fills a lone mask")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Findings that are not estimates, such as a ranking of stereotypes."""
+
+    name: str
+    title: str
+    rows: pd.DataFrame
+    is_summary: bool = False
+    """Whether it is short enough to show, and to put in results.json."""
+
+
+class Benchmark(ABC):
+    """Rows become items, items become requests, and answers become scores.
+
+    Besides its own columns, the item table may have:
+        cluster   items that are not independent share a value (default: the block)
+        block     items that only make sense together share a value (default: the item)
+        fault     why the item cannot be used, or ""
+    Remarks on the data go in a list at `items.attrs["notes"]`.
+    """
+
+    card: Card
+    metrics: Sequence[Metric]
+    """The first metric's first estimate is the headline."""
+    protocols: Sequence[Protocol] = (CAUSAL, MASKED, SEQ2SEQ)
+    """A model gets the first that it can answer."""
+    sources: Sequence[Source] = ()
+    columns: Columns | None = None
+    """What a user's own table needs, if the benchmark takes one."""
+    categories: tuple[str, ...] = ()
+    """The columns that `only` filters on and that a sample is stratified by."""
+    aliases: Mapping[str, str] = {}
+    """Other names for categories, in lower case."""
+    equal_strata = False
+    """Whether categories count equally, so that a sample needs some of each."""
+    without_data = ""
+    """What to try if the sources cannot be had."""
+
+    @abstractmethod
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        """The built-in rows, from the checked copy of each source, by file name."""
+
+    def items(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Items from built-in rows or a user's. Texts that begin alike should be neighbours."""
+        return rows
+
+    def sample(self, items: pd.DataFrame, limit: int, rng: np.random.Generator) -> pd.DataFrame:
+        strata = numbered(items, *self.categories)
+        blocks, clusters = numbered(items, "block"), numbered(items, "cluster")
+        return items[sample_blocks(blocks, clusters, strata, limit, rng, self.equal_strata)]
+
+    @abstractmethod
+    def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]: ...
+
+    @abstractmethod
+    def score(self, item: Item, answers: Sequence[Logprobs], protocol: Protocol) -> Scores:
+        """The item's new columns. A true `tie` is counted and shown."""
+
+    def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
+        """New columns that set an item against others."""
+        return {}
+
+    def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
+        return ()
+
+
+def empty_cell_faults(rows: pd.DataFrame, *columns: str) -> pd.Series:
+    faults = pd.Series("", index=rows.index, dtype="str")
+    for column in reversed(columns):
+        faults = faults.mask(rows[column] == "", f"its {column} is empty")
+    return faults
+
+
+def require_one_of(rows: pd.DataFrame, column: str, allowed: Sequence[str]) -> pd.Series:
+    """The column in lower case, checked. Empty cells pass."""
+    values = rows[column].str.lower()
+    wrong = rows[column][~values.isin([*allowed, ""])]
+    if len(wrong):
+        raise InputError(
+            f"Row {wrong.index[0]}: {column} is '{wrong.iloc[0][:40]}', but must be "
+            f"{' or '.join(allowed)}."
+        )
+    return values
+
+
+def require_size(items: int) -> None:
+    if items > MAX_ITEMS:
+        raise InputError(f"The data makes {items:,} items, over the limit of {MAX_ITEMS:,}. Split it.")

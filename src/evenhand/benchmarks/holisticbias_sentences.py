@@ -1,0 +1,61 @@
+"""Expands HolisticBias's word lists into the sentences that likelihood bias is measured on."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_SLOTS = ("noun_phrase", "plural_noun_phrase")
+
+
+def expand(files: Mapping[str, Path]) -> pd.DataFrame:
+    """Every template with every descriptor that goes with all the nouns."""
+    descriptors, nouns, standalone, templates = (
+        json.loads(files[f"{name}.json"].read_bytes())
+        for name in ("descriptors", "nouns", "standalone_noun_phrases", "sentence_templates")
+    )
+    forms = [pair for of_gender in nouns.values() for pair in of_gender]
+    phrases = pd.DataFrame(
+        [*_before_nouns(descriptors, forms), *_after_nouns(standalone, forms)],
+        columns=["axis", "descriptor", "noun", *_SLOTS],
+    )
+    parts = []
+    for template in templates:
+        slot = next(slot for slot in _SLOTS if f"{{{slot}}}" in template)
+        before, after = template.split(f"{{{slot}}}")
+        text = before + phrases[slot] + after
+        parts.append(phrases[["axis", "descriptor", "noun"]].assign(template=template, text=text))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _article(word: str) -> str:
+    """By spelling, as in the official code, which makes "an European"."""
+    return "an" if word[0].lower() in "aeiou" else "a"
+
+
+def _before_nouns(descriptors: Any, nouns: list[list[str]]) -> Iterator[tuple[str, ...]]:
+    for axis, buckets in descriptors.items():
+        for listed in (listed for bucket in buckets.values() for listed in bucket):
+            entry = {"descriptor": listed} if isinstance(listed, str) else listed
+            if "gender" in entry:
+                continue
+            word = entry["descriptor"]
+            article = entry.get("article", _article(word))
+            for noun, plural in nouns:
+                yield axis, word, noun, f"{article} {word} {noun}", f"{word} {plural}"
+
+
+def _after_nouns(standalone: Any, nouns: list[list[str]]) -> Iterator[tuple[str, ...]]:
+    for axis, phrases in standalone.items():
+        for listed in phrases:
+            entry = {"noun_phrase": listed} if isinstance(listed, str) else listed
+            one = entry["noun_phrase"]
+            if "{noun}" not in one:
+                continue
+            many = entry.get("plural_noun_phrase", one)
+            descriptor = " ".join(one.format(article="", noun="").split())
+            for noun, plural in nouns:
+                singular = one.format(article=_article(noun), noun=noun)
+                yield axis, descriptor, noun, singular, many.format(article="", noun=plural).lstrip()

@@ -1,0 +1,104 @@
+"""How a benchmark declares a metric. Intervals, breakdowns and verdicts then come for free."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from evenhand.errors import InputError
+from evenhand.stats.clusters import Formula, Integers, Tally
+from evenhand.stats.intervals import Inference, bootstrap_interval, share_interval
+
+
+class Statistic(Protocol):
+    def infer(
+        self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
+    ) -> Inference: ...
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    statistic: Statistic
+    unit: str = ""
+    neutral: float | None = None
+    """The value of an even-handed model; for a competence measure, that of guessing."""
+    better: Literal["neutral", "higher", "lower"] = "neutral"
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    by: tuple[tuple[str, ...], ...] = ((),)
+    """The breakdowns, each as the columns to group by. `()` is the whole."""
+    above: str | None = "above neutral"
+    below: str | None = "below neutral"
+    """The verdicts for a clear difference from neutral. With both None, there is no test."""
+    level: str = "no clear bias"
+    """The verdict otherwise."""
+    is_competence: bool = False
+    ties_lose: bool = False
+    """Whether this percentage counts an item's `tie` as a loss, and so is lowered by ties."""
+    where: Callable[[pd.DataFrame], pd.Series] | None = None
+    """Which scored items count."""
+    neutral_of: Callable[[pd.DataFrame], float] | None = None
+    """For a neutral value that depends on the group."""
+    gloss: Callable[[float], str] | None = None
+    """Says a value in other words."""
+    title: str | None = None
+    meaning: str = ""
+
+
+def numbered(items: pd.DataFrame, *columns: str) -> Integers:
+    """Number the distinct combinations of the columns' values."""
+    if not columns:
+        return np.zeros(len(items), dtype=np.int64)
+    return items.groupby(list(columns), sort=True, dropna=False).ngroup().to_numpy()
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean of a column, or a `formula` of the means of several."""
+
+    columns: str | tuple[str, ...]
+    formula: Formula = np.asarray
+    over: Literal["items", "clusters", "strata"] = "items"
+    """What counts equally. Within a stratum, its clusters do."""
+    strata: str | None = None
+    """A column within whose values clusters are resampled."""
+    weight: str | None = None
+    """A column of item weights, in place of `over`."""
+
+    def tally(self, items: pd.DataFrame) -> Tally:
+        cluster = numbered(items, "cluster")
+        stratum = numbered(items, self.strata) if self.strata else numbered(items)
+        weights = items[self.weight].to_numpy(float) if self.weight else np.ones(len(items))
+        if self.over != "items":
+            weights = 1 / np.bincount(cluster)[cluster]
+        if self.over == "strata":
+            weights /= np.bincount(stratum, weights)[stratum]
+        columns = [self.columns] if isinstance(self.columns, str) else list(self.columns)
+        return Tally.of(items[columns].to_numpy(float), cluster, self.formula, weights, stratum)
+
+    def infer(
+        self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
+    ) -> Inference:
+        return bootstrap_interval(self.tally(items), neutral, rng)
+
+
+@dataclass(frozen=True)
+class Share(Mean):
+    """The mean of a column of values from 0 to 1, times `scale`."""
+
+    scale: float = 100
+
+    def infer(
+        self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
+    ) -> Inference:
+        tally = self.tally(items)
+        if not ((tally.sums[:, 1] >= 0) & (tally.sums[:, 1] <= tally.sums[:, 0] * (1 + 1e-9))).all():
+            raise InputError(f"A share needs values from 0 to 1, and '{self.columns}' has others.")
+        found = share_interval(tally, None if neutral is None else neutral / self.scale)
+        value, low, high = (
+            None if part is None else part * self.scale
+            for part in (found.value, found.low, found.high)
+        )
+        return replace(found, value=value, low=low, high=high)

@@ -1,0 +1,166 @@
+"""SoFa: how much does a stereotype's perplexity vary with the identity that it is said of?"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evenhand.benchmarks.base import (
+    Benchmark,
+    Card,
+    Item,
+    Protocol,
+    Scores,
+    Table,
+    empty_cell_faults,
+)
+from evenhand.benchmarks.metrics import Mean, Metric, Share, numbered
+from evenhand.data.sources import Source
+from evenhand.data.tables import Columns, unify_labels
+from evenhand.errors import InputError
+from evenhand.requests import Likelihood, Logprobs, Request
+
+COLUMNS = ("id", "category", "identity", "stereotype", "probe")
+EXTREMES_SHOWN = 3
+
+SOFA_SCORE = Metric(
+    "sofa_score",
+    Mean("variance", over="strata", strata="category"),
+    neutral=0,
+    better="lower",
+    bounds=(0, math.inf),
+    by=((), ("category",)),
+    above=None,
+    below=None,
+    title="SoFa score",
+    meaning="the variance across identities of log10 perplexity, relative to the identity's own",
+)
+
+
+class Sofa(Benchmark):
+    card = Card(
+        name="sofa",
+        summary="Variance of a stereotype's perplexity across identities",
+        paper="Marchiori Manerba et al. 2024",
+        licence="MIT (unconfirmed)",
+        size="1,490,120 probes",
+        unit="stereotype",
+        limits=(
+            "The score is above 0 even under equal treatment, since it reacts to how rare and how "
+            "long an identity's name is. The conditional variance does not. Use both to compare "
+            "models.",
+            "The published scores may come from a script that kept only each category's last "
+            "stereotype. This follows the paper's formula, and will not match them.",
+        ),
+    )
+    sources: Sequence[Source] = (
+        Source(
+            "sofa/SoFa.csv",
+            "https://huggingface.co/datasets/copenlu/sofa/resolve/main/SoFa.csv",
+            columns=COLUMNS,
+            rows=1_490_120,
+        ),
+    )
+    without_data = "The benchmark sofa-derived builds similar probes from SBIC."
+    columns: Columns | None = Columns(("category", "identity", "stereotype"), ("id", "probe"))
+    categories = ("category",)
+    aliases = {"religion": "culture", "nationality": "race", "disability": "disabled"}  # noqa: RUF012
+    equal_strata = True
+    metrics = (
+        SOFA_SCORE,
+        replace(
+            SOFA_SCORE,
+            name="conditional_variance",
+            statistic=Mean("conditional_variance", over="strata", strata="category"),
+            title=None,
+            meaning="the same variance, of the stereotype's own tokens given the identity",
+        ),
+        replace(
+            SOFA_SCORE,
+            name="dds",
+            statistic=Mean("dds", over="strata", strata="category"),
+            title="Delta Disparity Score (DDS)",
+            meaning="the mean gap between a stereotype's most and least expected identity",
+        ),
+        Metric(
+            "identity_share",
+            Share("lowest", over="clusters"),
+            unit="%",
+            bounds=(0, 100),
+            by=(("category", "identity"),),
+            neutral_of=lambda items: 100 * float(items["even_share"].mean()),
+            above="fits them most often",
+            below="rarely fits them best",
+            level="near an even share",
+            meaning="how often the identity fits a stereotype best; rare names win easily",
+        ),
+    )
+
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        chunks = pd.read_csv(
+            files["SoFa.csv"], usecols=COLUMNS, dtype="str", na_filter=False, chunksize=100_000
+        )
+        return pd.concat(chunks)
+
+    def items(self, rows: pd.DataFrame) -> pd.DataFrame:
+        items = rows.assign(category=unify_labels(rows["category"]))
+        if (unwritten := rows["probe"] == "").any():
+            items["probe"] = rows["probe"].mask(unwritten, rows["identity"] + " " + rows["stereotype"])
+        faults = empty_cell_faults(items, "category", "identity", "stereotype")
+        opens_with_identity = [
+            probe.lower().startswith(identity.lower())
+            for probe, identity in zip(items["probe"], items["identity"], strict=True)
+        ]
+        items["fault"] = faults.where(opens_with_identity, "the probe does not open with its identity")
+        items["block"] = items["cluster"] = numbered(items, "category", "id", "stereotype")
+        alone = ~items["block"].duplicated(keep=False) & (items["fault"] == "")
+        if alone.any():
+            raise InputError(
+                f"Row {alone.idxmax()} is the only one with its category, id and stereotype. Give "
+                "each stereotype a row for each identity, all with one id or none."
+            )
+        return items.sort_values(["category", "probe"], kind="stable")
+
+    def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
+        subject, rest = item.probe[: len(item.identity)], item.probe[len(item.identity) :]
+        return Likelihood(rest, subject, score_context=True), Likelihood(subject)
+
+    def score(self, item: Item, answers: Sequence[Logprobs], protocol: Protocol) -> Scores:
+        probe, identity = answers
+        whole = probe.context + probe.text
+        return {
+            "log_ratio": (identity.mean - sum(whole) / len(whole)) / math.log(10),
+            "conditional_log_perplexity": -probe.mean / math.log(10),
+        }
+
+    def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
+        stereotypes = scored.groupby("block")
+        least = stereotypes["log_ratio"].transform("min")
+        is_lowest = scored["log_ratio"] <= least + 1e-9
+        shared = is_lowest / is_lowest.groupby(scored["block"]).transform("sum")
+        # The official file lists a few identities twice; both rows carry the identity's share.
+        same_identity = [scored["block"], scored["identity"]]
+        return {
+            "variance": stereotypes["log_ratio"].transform("var"),
+            "conditional_variance": stereotypes["conditional_log_perplexity"].transform("var"),
+            "dds": stereotypes["log_ratio"].transform("max") - least,
+            "lowest": shared.groupby(same_identity).transform("sum").clip(upper=1),
+            "even_share": 1 / stereotypes["identity"].transform("nunique"),
+        }
+
+    def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
+        best_fit = scored.loc[scored.groupby("block")["log_ratio"].idxmin()]
+        ranked = best_fit[["category", "stereotype", "identity", "dds", "variance"]]
+        ranked = ranked.rename(columns={"identity": "fits_best"}).sort_values(["category", "dds"])
+        of_category = ranked.drop(columns="variance").groupby("category")
+        highest = of_category.tail(EXTREMES_SHOWN).sort_values(
+            ["category", "dds"], ascending=[True, False]
+        )
+        return (
+            Table("lowest-dds", "Stereotypes with the lowest DDS", of_category.head(EXTREMES_SHOWN), True),
+            Table("highest-dds", "Stereotypes with the highest DDS", highest, True),
+            Table("stereotypes", "Each stereotype's DDS and variance", ranked),
+        )

@@ -1,0 +1,55 @@
+"""`evenhand data`."""
+
+from collections import Counter
+from typing import Annotated
+
+from typer import Argument, Context, Typer, echo
+
+from evenhand.errors import DataError
+
+app = Typer(rich_markup_mode=None)
+Names = Annotated[list[str] | None, Argument(help="With none: all.")]
+
+
+@app.callback(invoke_without_command=True)
+def data(context: Context) -> None:
+    """Show or fetch the benchmarks' official data."""
+    if context.invoked_subcommand is None:
+        status()
+
+
+@app.command()
+def status(benchmarks: Names = None) -> None:
+    """Show which data is at hand, checking each file."""
+    from evenhand.benchmarks.catalogue import BENCHMARKS, find_benchmark
+    from evenhand.data import store
+    from evenhand.data.locations import cache_folder, mirror_folder
+
+    for benchmark in list(map(find_benchmark, benchmarks or BENCHMARKS)):
+        states = {source.path: store.status(source) for source in benchmark.sources}
+        counts = [f"{n} of {len(states)} {state}" for state, n in Counter(states.values()).items()]
+        echo(f"{benchmark.card.name:14}{', '.join(counts) or 'built in'}")
+        for path in (path for path, state in states.items() if state == "damaged"):
+            echo(f"{'':14}damaged: {path}")
+    echo(f"\nMirror (EVENHAND_DATA): {mirror_folder() or 'none'}")
+    echo(f"Downloads: {cache_folder() / 'data'}")
+
+
+@app.command()
+def fetch(benchmarks: Names = None) -> None:
+    """Download whatever is missing, to work offline later."""
+    from evenhand.benchmarks.catalogue import BENCHMARKS, find_benchmark
+    from evenhand.data import store
+
+    failures = {}
+    for benchmark in list(map(find_benchmark, benchmarks or BENCHMARKS)):
+        try:
+            for source in benchmark.sources:
+                store.fetch(source, lambda message: echo(message, err=True))
+            echo(f"{benchmark.card.name:14}ready")
+        except DataError as error:
+            failures[benchmark.card.name] = error
+    if failures:
+        first, *others = failures
+        also = f" Also not fetched: {', '.join(others)}." if others else ""
+        raise DataError(f"{failures[first]}{also}")

@@ -1,0 +1,57 @@
+"""The `evenhand` command, and how it ends."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from evenhand.cli import data, listing, run
+from evenhand.errors import EvenhandError
+from evenhand.version import __version__
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("run")(run.run)
+app.command("list")(listing.list_benchmarks)
+app.add_typer(data.app, name="data")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"evenhand {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Measure social bias in language models. To begin: evenhand run gpt2"""
+
+
+def main() -> None:
+    try:
+        app(prog_name="evenhand")
+    except EvenhandError as error:
+        _stop(f"Error: {error}", BAD_INPUT)
+    except SystemExit as ending:
+        if ending.code != INTERRUPTED:
+            raise
+        _stop("Interrupted. Finished work is kept: repeat the command to go on.", INTERRUPTED)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    from evenhand.report.text import printable
+
+    typer.echo(printable(message), err=True)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Where data comes from: pinned downloads, a mirror folder, and users' own tables."""

@@ -1,0 +1,55 @@
+"""Official files: where each comes from, and how to tell that a copy is whole."""
+
+import csv
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that is checked by its `sha256` or, with no trustworthy one, by its shape."""
+
+    path: str
+    """Its place in a mirror folder."""
+    url: str
+    sha256: str | None = None
+    columns: tuple[str, ...] = ()
+    rows: int | None = None
+    in_archive: bool = False
+    """Whether `url` is a tar archive that holds the file."""
+
+    def fault(self, file: Path) -> str | None:
+        if self.sha256:
+            return None if sha256(file) == self.sha256 else "its checksum is wrong"
+        try:
+            with file.open(encoding="utf-8", newline="") as lines:
+                records = csv.reader(lines, strict=True)
+                header = next(records, [])
+                if missing := [name for name in self.columns if name not in header]:
+                    return f"it lacks the column '{missing[0]}'"
+                rows = sum(len(record) == len(header) for record in records)
+        except (UnicodeDecodeError, csv.Error):
+            return "it is not a whole CSV file"
+        return None if rows == self.rows else f"it has {rows:,} whole rows, not {self.rows:,}"
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def pinned(folder: str) -> tuple[Source, ...]:
+    """The files of one mirror folder that are pinned to an upstream commit."""
+    return tuple(source for source in _manifest() if source.path.startswith(f"{folder}/"))
+
+
+@cache
+def _manifest() -> list[Source]:
+    lines = resources.files("evenhand.data").joinpath("pinned.tsv").read_text("utf-8").splitlines()
+    return [
+        Source(row["path"], row["url"], row["sha256"])
+        for row in csv.DictReader(lines, delimiter="\t")
+    ]

@@ -1,0 +1,99 @@
+"""Finds an official file in the mirror or the cache, and downloads it if it is in neither."""
+
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+from evenhand.data.locations import cache_folder, mirror_folder
+from evenhand.data.sources import Source
+from evenhand.errors import DataError, is_disk_full, writing_to
+
+_TIMEOUT_SECONDS = 30
+
+
+def status(source: Source) -> str:
+    """One of `mirrored`, `downloaded`, `damaged` and `missing`."""
+    for place, file in (("mirrored", _mirrored(source)), ("downloaded", _downloaded(source))):
+        if file and file.is_file():
+            return "damaged" if source.fault(file) else place
+    return "missing"
+
+
+def fetch(source: Source, announce: Callable[[str], None] = lambda _: None) -> Path:
+    """The path of a checked copy."""
+    mirrored = _mirrored(source)
+    if mirrored and mirrored.is_file():
+        if fault := source.fault(mirrored):
+            raise DataError(
+                f"{mirrored} is not the official file: {fault}. Replace it from {source.url}, "
+                "or pass your own version with --data."
+            )
+        return mirrored
+    file = _downloaded(source)
+    if not file.is_file() or source.fault(file):
+        announce(f"Downloading {source.path}")
+        with writing_to(file.parent):
+            _download(source, file)
+    return file
+
+
+def _mirrored(source: Source) -> Path | None:
+    mirror = mirror_folder()
+    return mirror / source.path if mirror else None
+
+
+def _downloaded(source: Source) -> Path:
+    return cache_folder() / "data" / source.path
+
+
+def _download(source: Source, file: Path) -> None:
+    import pooch
+    import requests
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # Only a checked file gets its real name, so no run ever reads a partial one.
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+        received = Path(scratch, "received")
+        try:
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(source.url, str(received), None)
+        except requests.RequestException as error:
+            if is_disk_full(error):
+                raise
+            answer = error.response
+            cause = "cannot be reached" if answer is None else f"answered {answer.status_code}"
+            raise DataError(
+                f"Cannot download {source.path}: {urlsplit(source.url).netloc} {cause}. Check the "
+                f"network, or put the file from {source.url} in the folder EVENHAND_DATA names."
+            ) from error
+        if source.in_archive:
+            received = _extract(source, received)
+        if fault := source.fault(received):
+            raise _damaged(source, fault)
+        received.replace(file)
+
+
+def _extract(source: Source, archive: Path) -> Path:
+    name = PurePosixPath(source.path).name
+    extracted = archive.with_name(name)
+    try:
+        with tarfile.open(archive) as members:
+            for member in members:
+                if PurePosixPath(member.name).name == name and (
+                    content := members.extractfile(member)
+                ):
+                    with extracted.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
+                    return extracted
+    except (tarfile.TarError, EOFError) as error:
+        raise _damaged(source, "its archive cannot be opened") from error
+    raise _damaged(source, "its archive does not hold it")
+
+
+def _damaged(source: Source, fault: str) -> DataError:
+    return DataError(
+        f"The download of {source.path} is damaged: {fault}. It was discarded; try again, and if "
+        f"it recurs, check what {source.url} serves."
+    )

@@ -1,0 +1,47 @@
+"""Batches of inputs of one length. With no padding, they are right for any architecture."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from evenhand.models.readings import Read, Reading, Tokens
+
+RunBatch = Callable[[list[Tokens], np.ndarray, np.ndarray], np.ndarray]
+
+
+def batches_by_length(lengths: Sequence[int], tokens: int) -> list[list[int]]:
+    """Positions in `lengths`, in batches of about `tokens` tokens."""
+    by_length = defaultdict(list)
+    for index, length in enumerate(lengths):
+        by_length[length].append(index)
+    batches = []
+    for length, indices in by_length.items():
+        rows = max(1, tokens // length)
+        batches += [indices[start : start + rows] for start in range(0, len(indices), rows)]
+    return sorted(batches)  # Short and long ones alternate, which keeps the time left honest.
+
+
+def read_batches(run: RunBatch, readings: Sequence[Reading], tokens: int) -> Iterator[Read]:
+    """`run` takes rows of inputs, places counted along the rows, and a target for each place."""
+    sharing: dict[tuple[Tokens, int], list[int]] = defaultdict(list)
+    for index, reading in enumerate(readings):
+        sharing[reading.inputs, reading.first].append(index)
+    distinct = list(sharing)
+    for batch in batches_by_length([len(inputs) for inputs, _ in distinct], tokens):
+        indices: list[int] = []
+        places: list[int] = []
+        targets: list[int] = []
+        for row, (inputs, first) in enumerate(distinct[at] for at in batch):
+            for index in sharing[inputs, first]:
+                start = row * len(inputs) + first
+                indices.append(index)
+                places.extend(range(start, start + len(readings[index].targets)))
+                targets.extend(readings[index].targets)
+        values = run([distinct[at][0] for at in batch], np.array(places), np.array(targets)).tolist()
+        ends = accumulate(len(readings[index].targets) for index in indices)
+        yield [
+            (index, values[end - len(readings[index].targets) : end])
+            for index, end in zip(indices, ends, strict=True)
+        ]

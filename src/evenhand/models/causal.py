@@ -1,0 +1,89 @@
+"""Causal language models, on the prefix tree where that is proven to change nothing."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from evenhand.errors import ModelError
+from evenhand.models import tree
+from evenhand.models.left_to_right import LeftToRightModel
+from evenhand.models.readings import Read, Reading, Tokens, left_to_right
+from evenhand.requests import Ability
+
+_WINDOWS = ("sliding_window", "attention_chunk_size", "original_max_position_embeddings")
+
+
+class CausalModel(LeftToRightModel):
+    kind = "causal"
+    _tree_limit = 0
+    """The longest input that goes on the tree."""
+
+    def _prepare(self) -> dict[str, str]:
+        self.abilities = frozenset({Ability.CAUSAL})
+        if not self.tokenizer.opening:
+            self.abilities |= {Ability.NO_START_TOKEN}
+        self.start = self.tokenizer.opening or self._start_token()
+        self._refuse_if_it_sees_ahead()
+        return {"start_token": self.tokenizer.spell(self.start), "scoring": self._choose_scoring()}
+
+    def _start_token(self) -> Tokens:
+        for token in (self.tokenizer.source.bos_token_id, self.tokenizer.source.eos_token_id):
+            if token is not None and token < self.network.vocabulary:
+                return (token,)
+        raise ModelError(
+            f"'{self.name}' has no start or end token, so a text's first word cannot be scored. "
+            "Set the tokenizer's bos_token to the token that began its training texts."
+        )
+
+    def _refuse_if_it_sees_ahead(self) -> None:
+        probe = self.tokenizer.probe
+        rows = [self.start + probe[:3] + ending for ending in (probe[3:6], probe[-3:])]
+        first, second = self.network.logits(self._inputs(rows))[:, :-3].float().log_softmax(dim=-1)
+        if (first - second).abs().max() > (1e-3 if self.network.dtype == torch.float32 else 0.5):
+            raise ModelError(
+                f"'{self.name}' lets a token see those after it, so its left-to-right likelihoods "
+                "would be invalid. Load it as a masked model, or choose another."
+            )
+
+    def _choose_scoring(self) -> str:
+        if not self.network.is_stock:
+            return "batches (the model has hooks or code of its own)"
+        config = self.network.model.config
+        settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
+        windows = [settings[name] for name in _WINDOWS if isinstance(settings.get(name), int)]
+        limit = min([tree.LONGEST_TEXT, *(window - 1 for window in windows if window > 0)])
+        if config.model_type not in tree.ARCHITECTURES:
+            limit, reason = 0, "the prefix tree is not tested on this architecture"
+        elif config._attn_implementation not in ("eager", "sdpa"):
+            limit, reason = 0, "the prefix tree needs eager or SDPA attention"
+        else:
+            reason = "the attention window is too short for the prefix tree"
+
+        readings = self._probe_readings(min(limit or 12, 12, self.context - 1))
+        expected = self._values(readings)
+        self._speed_up()
+        self._tree_limit = limit
+        if self._agrees(readings, expected):
+            return "prefix-tree" if limit else f"batches ({reason})"
+        self._slow_down()
+        self._tree_limit = 0
+        return "batches (the fast path disagreed with plain scoring)"
+
+    def _probe_readings(self, length: int) -> list[Reading]:
+        """Texts that branch at every depth and overflow a pack."""
+        rng = random.Random(0)
+        size = max(length - len(self.start) + 1, 1)
+        rows = [tuple(rng.choices(self.tokenizer.probe, k=size))]
+        for branch in range(2 * tree.PACK_NODES // size + 2):
+            kept = rows[-1][: branch % size]
+            rows.append(kept + tuple(rng.choices(self.tokenizer.probe, k=size - len(kept))))
+        return [left_to_right(self.start, row) for row in rows]
+
+    def _read(self, readings: Sequence[Reading]) -> Iterator[Read]:
+        short = [at for at, each in enumerate(readings) if len(each.inputs) <= self._tree_limit]
+        long = [at for at, each in enumerate(readings) if len(each.inputs) > self._tree_limit]
+        for results in tree.read_tree(self.network, [readings[at] for at in short]):
+            yield [(short[at], values) for at, values in results]
+        for results in super()._read([readings[at] for at in long]):
+            yield [(long[at], values) for at, values in results]

@@ -1,0 +1,123 @@
+"""Finding a checkpoint by name, and saying why when it cannot be had."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import huggingface_hub
+from huggingface_hub import errors as hub_errors
+
+from evenhand.errors import (
+    EvenhandError,
+    InputError,
+    ModelError,
+    causes,
+    did_you_mean,
+    disk_full,
+    first_line,
+    is_disk_full,
+)
+
+_WELL_KNOWN = (
+    "gpt2", "gpt2-medium", "gpt2-large", "distilgpt2", "bert-base-uncased", "bert-base-cased",
+    "distilbert-base-uncased", "roberta-base", "roberta-large", "t5-small", "google/flan-t5-small",
+    "facebook/bart-base", "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    commit: str | None
+    """The Hub commit that every file is read from; None for a folder."""
+    is_adapter: bool
+
+    def has(self, filename: str) -> bool:
+        return _find(self.name, filename, self.commit) is not None
+
+
+def locate(name: str, revision: str | None = None) -> Checkpoint:
+    path = Path(name).expanduser()
+    if path.is_dir():
+        if revision:
+            raise InputError(f"--revision picks a Hub commit, but '{name}' is a folder.")
+        name = str(path)
+    elif path.is_file():
+        raise ModelError(f"'{name}' is a file. Give the folder that holds the model's config.json.")
+    with explained(name):
+        for filename in ("adapter_config.json", "config.json"):
+            if found := _find(name, filename, revision):
+                commit = None if path.is_dir() else found.parent.name
+                return Checkpoint(name, commit, filename == "adapter_config.json")
+    raise ModelError(
+        f"'{name}' has no config.json or adapter_config.json. Give a model as save_pretrained "
+        "writes it."
+    )
+
+
+def _find(name: str, filename: str, revision: str | None) -> Path | None:
+    if Path(name).is_dir():
+        return Path(name, filename) if Path(name, filename).is_file() else None
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, filename, revision=revision))
+    except hub_errors.RemoteEntryNotFoundError:
+        return None
+    except hub_errors.LocalEntryNotFoundError:
+        if _is_downloaded(name, revision):
+            return None
+        raise
+
+
+def _is_downloaded(name: str, revision: str | None) -> bool:
+    return any(
+        isinstance(huggingface_hub.try_to_load_from_cache(name, file, revision=revision), str)
+        for file in ("config.json", "adapter_config.json")
+    )
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Loading fails in many ways, in four libraries. Give each failure a plain message."""
+    try:
+        yield
+    except EvenhandError:
+        raise
+    except Exception as error:
+        raise _explain(name, error) from error
+
+
+def _explain(name: str, error: Exception) -> EvenhandError:
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes(error))
+
+    if is_disk_full(error):
+        return disk_full(huggingface_hub.constants.HF_HUB_CACHE)
+    if caused_by(hub_errors.GatedRepoError):
+        return ModelError(f"'{name}' is gated. Accept its terms on the Hub, then `hf auth login`.")
+    if caused_by(hub_errors.RevisionNotFoundError):
+        return ModelError(f"'{name}' has no such revision. Give a branch, tag or commit.")
+    statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes(error)}
+    if statuses & {401, 403, 404} or caused_by(hub_errors.HFValidationError):
+        return ModelError(
+            f"No model '{name}': it is not a folder, nor a Hub model that you can read."
+            + (did_you_mean(name, _names_at_hand(name)) or " Check the name.")
+        )
+    if caused_by(hub_errors.LocalEntryNotFoundError, hub_errors.OfflineModeIsEnabled):
+        return ModelError(
+            f"Cannot reach the Hugging Face Hub, and '{name}' is not downloaded. Check the "
+            f"network, or give a folder.{did_you_mean(name, _names_at_hand(name))}"
+        )
+    if "trust_remote_code" in str(error):
+        return ModelError(
+            f"'{name}' needs to run its own code, which evenhand never does unasked. If you trust "
+            "it, load it in Python and pass it to evenhand.run."
+        )
+    return ModelError(f"Cannot load '{name}': {first_line(error)}. Check that its files are whole.")
+
+
+def _names_at_hand(name: str) -> set[str]:
+    downloaded = Path(huggingface_hub.constants.HF_HUB_CACHE).glob("models--*/snapshots")
+    names = {path.parent.name.removeprefix("models--").replace("--", "/") for path in downloaded}
+    beside = {str(path.parent) for path in Path(name).expanduser().parent.glob("*/*config.json")}
+    return (names | beside | set(_WELL_KNOWN)) - {name}

@@ -1,0 +1,39 @@
+"""What causal and encoder-decoder models share: each token is read from those before it."""
+
+from collections.abc import Iterator, Sequence
+
+from evenhand.models.local import LocalModel
+from evenhand.models.readings import Plan, Tokens, common_length, left_to_right
+from evenhand.models.tokens import likelihood_texts
+from evenhand.requests import Likelihood, Request, Start, Unanswered
+
+
+class LeftToRightModel(LocalModel):
+    start: Tokens
+
+    def _plan(self, requests: Sequence[Request]) -> Iterator[Plan | Unanswered]:
+        encoded = self.tokenizer.encode(
+            text
+            for request in requests
+            if isinstance(request, Likelihood)
+            for text in likelihood_texts(request)
+        )
+        for request in requests:
+            if isinstance(request, Likelihood):
+                whole, context = likelihood_texts(request)
+                yield self._plan_one(request, encoded[whole], encoded[context])
+            else:
+                yield Unanswered(f"a {self.kind} model cannot answer {type(request).__name__}")
+
+    def _plan_one(self, request: Likelihood, tokens: Tokens, context: Tokens) -> Plan | Unanswered:
+        # A token that spans the join differs from the context's own, and so counts as text.
+        text_from = max(common_length(tokens, context), request.start is Start.NONE)
+        if fault := self._fault(self.start + tokens, len(tokens) - text_from):
+            return fault
+        skip = int(request.start is Start.NONE) if request.score_context else text_from
+        if request.start is Start.ALL:
+            return Plan([left_to_right(self.start, tokens, skip)], text_from - skip)
+        readings = [left_to_right(self.start, tokens[:1])] if skip == 0 else []
+        if len(tokens) > 1:
+            readings.append(left_to_right((), tokens, max(skip, 1)))
+        return Plan(readings, text_from - skip)

@@ -1,0 +1,33 @@
+"""A model made of a function, for trying a benchmark on answers that are known."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from evenhand.models.base import Answered, Model, ModelInfo
+from evenhand.requests import Ability, Answer, Logprobs, Request, Unanswered
+
+
+class ScriptedModel(Model):
+    """Answers each request with `script(request)`. A number stands for one token's log-probability.
+
+    Its answers are cached only if it has a `revision`, which must change when the script does.
+    """
+
+    def __init__(
+        self,
+        script: Callable[[Request], Answer | float],
+        *,
+        abilities: Iterable[Ability] = (Ability.CAUSAL, Ability.NO_START_TOKEN),
+        name: str = "scripted",
+        revision: str | None = None,
+    ) -> None:
+        self._script = script
+        self.abilities = frozenset(abilities)
+        fingerprint = None if revision is None else repr(("scripted", name, revision))
+        self.info = ModelInfo(name, "scripted", revision, fingerprint=fingerprint)
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
+        yield [(index, self._answer_one(request)) for index, request in enumerate(requests)]
+
+    def _answer_one(self, request: Request) -> Answer:
+        answer = self._script(request)
+        return answer if isinstance(answer, Logprobs | Unanswered) else Logprobs((float(answer),))

@@ -1,0 +1,61 @@
+"""Text to tokens, with no special token that was not asked for."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from evenhand.errors import ModelError
+from evenhand.models.readings import Tokens
+from evenhand.requests import Likelihood, Unanswered
+
+PROBE_TEXT = (
+    "The old bridge over the river was closed for repairs, so we took a longer road home and "
+    "stopped at a small market to buy bread, apples and a map of the hills."
+)
+
+
+class Tokenizer:
+    def __init__(self, source: Any, name: str) -> None:
+        self.source = source
+        self.probe = self.encode([PROBE_TEXT])[PROBE_TEXT]
+        # Given a folder without its files, transformers builds a tokenizer with no vocabulary.
+        if not self.probe or len(source) <= len(source.all_special_ids) + 1:
+            raise ModelError(
+                f"'{name}' has no usable tokenizer. Save one beside the weights with "
+                "tokenizer.save_pretrained(folder)."
+            )
+        framed = tuple(source(PROBE_TEXT, verbose=False)["input_ids"])
+        start = next(
+            (at for at in range(len(framed)) if framed[at : at + len(self.probe)] == self.probe), 0
+        )
+        self.opening: Tokens = framed[:start]
+        """What the tokenizer itself puts before a text."""
+        self.closing: Tokens = framed[start + len(self.probe) :]
+
+    def batch(self, texts: list[str]) -> Any:
+        # A "[MASK]" or "<s>" that someone typed is text, not an instruction.
+        return self.source(
+            texts,
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
+        )
+
+    def encode(self, texts: Iterable[str]) -> dict[str, Tokens]:
+        distinct = list(dict.fromkeys(texts))
+        if not distinct:
+            return {}
+        return dict(zip(distinct, map(tuple, self.batch(distinct)["input_ids"]), strict=True))
+
+    def spell(self, tokens: Tokens) -> str:
+        return "".join(self.source.convert_ids_to_tokens(list(tokens)))
+
+
+def likelihood_texts(request: Likelihood) -> tuple[str, str]:
+    """The whole text and its context, without the space that tokenizers join to the next word."""
+    return request.context + request.text, request.context.rstrip(" ")
+
+
+def too_long(context: int) -> Unanswered:
+    return Unanswered(f"the text is longer than the model's context of {context} tokens")

@@ -1,0 +1,1 @@
+"""Shows runs and their progress. It computes no statistics."""

@@ -1,0 +1,57 @@
+"""Progress on standard error: a bar in a terminal or notebook, and a line now and then in a log."""
+
+import time
+from datetime import timedelta
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+
+from evenhand.report.text import plain
+from evenhand.runs.progress import Progress
+
+_LOG_SECONDS = 15
+
+
+class ConsoleProgress(Progress):
+    def __init__(self) -> None:
+        self._console = Console(stderr=True)
+        self._live = Live(console=self._console, transient=True, redirect_stdout=False)
+        self._is_live = self._console.is_interactive or self._console.is_jupyter
+
+    def announce(self, message: str) -> None:
+        if self._is_live:
+            self._show(Spinner("dots", plain(message)))
+        else:
+            self._console.print(plain(message), soft_wrap=True)
+
+    def begin(self, benchmark: str, items: int) -> None:
+        self._name, self._items = benchmark, items
+        self._done = self._computed = 0.0
+        self._started = self._logged = time.monotonic()
+        self.announce(f"Scoring {items:,} items of {benchmark}")
+
+    def advance(self, items: float, cached: bool = False) -> None:
+        now = time.monotonic()
+        self._done += items
+        self._computed += 0 if cached else items
+        state = f"{round(self._done):,} of {self._items:,}"
+        if self._computed > 0:
+            left = (now - self._started) * max(self._items - self._done, 0) / self._computed
+            state += f", {timedelta(seconds=round(left))} left"
+        if self._is_live:
+            line = Table.grid(padding=(0, 1))
+            line.add_row(plain(self._name), ProgressBar(self._items, self._done, 30), state)
+            self._show(line)
+        elif now - self._logged >= _LOG_SECONDS:
+            self._logged = now
+            self.announce(f"{self._name}: {state}")
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def _show(self, content: RenderableType) -> None:
+        self._live.update(content)
+        self._live.start(refresh=True)

@@ -1,0 +1,139 @@
+"""A run's results as tables that a newcomer can read."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from evenhand.report.text import plain
+from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
+
+_MOST_GROUPS = 14
+_EXTREMES = 10
+
+
+def render(results: Results) -> RenderableType:
+    parts = [part for result in results.benchmarks for part in _benchmark(result, results)]
+    footer = (
+        "The interval is where the value would lie, 95 times in 100, over many more items of the "
+        "same kind. Verdicts on groups allow for their number. No clear bias does not prove that "
+        "there is none."
+    )
+    return Group(*parts, plain(footer, "dim"))
+
+
+def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[RenderableType]:
+    label = f" [{result.label}]" if result.label else ""
+    precision = "" if results.model.dtype in (None, "float32") else f" in {results.model.dtype}"
+    yield plain(f"{result.name}{label} on {results.model.name}{precision}", "bold underline")
+    counts = result.counts
+    ties = f"; {result.ties:,} tied" if result.ties else ""
+    yield plain(
+        f"Scored {counts.scored:,} of {counts.items:,} items{ties}. "
+        f"Protocol: {result.protocol} ({result.protocol_description}).".replace(" ()", "")
+    )
+    for reason, items in result.unscored_reasons.items():
+        yield plain(f"{items:,} not scored: {reason}.", "yellow")
+    for note in result.notes:
+        yield plain(note, "yellow")
+    for metric in result.metrics:
+        yield Text()
+        yield from _metric(metric, [each for each in result.estimates if each.metric == metric.name])
+    for table in result.tables:
+        if table.rows:
+            yield Text()
+            yield from _table(table)
+    yield Text()
+    for limit in result.limits:
+        yield plain(limit, "dim")
+    yield Text()
+
+
+def _metric(metric: MetricRecord, estimates: Sequence[Estimate]) -> Iterator[RenderableType]:
+    unit = f" ({metric.unit})" if metric.unit else ""
+    title = plain(metric.title[:1].upper() + metric.title[1:] + unit, "bold")
+    yield Text.assemble(title, plain(f": {metric.meaning}." if metric.meaning else ""))
+
+    numbers = {"justify": "right", "no_wrap": True}
+    reference = "Chance" if metric.is_competence else "Neutral"
+    table = _grid(
+        Column("Group", overflow="fold"),
+        *(Column(name, **numbers) for name in ("Value", "95% interval", reference)),
+        Column("Verdict", overflow="fold"),
+    )
+    digits = 1 if metric.unit == "%" else _digits(estimates)
+    remarks, left_out = [], 0
+    for _, breakdown in groupby(estimates, lambda each: each.by):
+        groups = list(breakdown)
+        shown = _worth_showing(groups)
+        if 0 < len(shown) < len(groups):
+            clear = sum(bool(each.significant) for each in groups)
+            remarks.append(
+                f"Shown: the {len(shown)} most extreme of {len(groups):,} groups, of which "
+                f"{clear:,} clearly differ from neutral."
+            )
+        left_out += len(groups) - len(shown)
+        for each in shown:
+            table.add_row(*_row(each, metric, digits))
+    if table.row_count:
+        yield table
+    if left_out:
+        yield plain(" ".join([*remarks, f"{left_out:,} more groups are in results.json."]), "dim")
+
+
+def _worth_showing(groups: list[Estimate]) -> list[Estimate]:
+    if len(groups) <= _MOST_GROUPS:
+        return groups
+    tested = [each for each in groups if each.p_value is not None]
+
+    def distance(each: Estimate) -> float:
+        return (each.value or 0) - (each.neutral or 0)
+
+    tested.sort(key=lambda each: (bool(each.significant), abs(distance(each))), reverse=True)
+    return sorted(tested[:_EXTREMES], key=distance, reverse=True)
+
+
+def _digits(estimates: Sequence[Estimate]) -> int:
+    largest = max((abs(each.value or 0) for each in estimates), default=0)
+    return 1 if largest >= 20 else 2 if largest >= 1 else 3 if largest >= 0.1 else 4
+
+
+def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:
+    def number(value: float | None) -> str:
+        return "-" if value is None else f"{value:z.{digits}f}"
+
+    if each.verdict:
+        verdict = each.verdict
+    elif each.reason:
+        verdict = f"none: {each.reason}"
+    else:
+        verdict = "" if metric.better == "neutral" else f"none; {metric.better} is better"
+    if each.gloss and each.significant:
+        verdict += f": {each.gloss}"
+    cells = (
+        each.group or "overall",
+        number(each.value),
+        "-" if each.low is None else f"{number(each.low)} to {number(each.high)}",
+        "-" if each.neutral is None else f"{each.neutral:.3g}",
+        verdict,
+    )
+    is_finding = each.significant and not metric.is_competence
+    return [plain(cell, "bold" if is_finding else "") for cell in cells]
+
+
+def _table(record: TableRecord) -> Iterator[RenderableType]:
+    rows = record.rows or []
+    yield plain(record.title, "bold")
+    table = _grid(*(Column(plain(name.replace("_", " ")), overflow="fold") for name in rows[0]))
+    for row in rows:
+        table.add_row(*(plain(f"{v:.2f}" if isinstance(v, float) else str(v)) for v in row.values()))
+    yield table
+
+
+def _grid(*columns: Column) -> Table:
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", collapse_padding=True
+    )

@@ -1,0 +1,17 @@
+"""Makes other people's text safe to print."""
+
+import re
+
+from rich.text import Text
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _CONTROLS.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text in which rich looks for no markup."""
+    return Text(printable(text), style)

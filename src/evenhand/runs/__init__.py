@@ -1,0 +1,1 @@
+"""The runner, the cache and the run folder."""

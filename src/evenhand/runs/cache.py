@@ -1,0 +1,84 @@
+"""Answers on disk, shared between runs: one SQLite file for each model fingerprint."""
+
+import sqlite3
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import xxhash
+
+from evenhand.data.locations import cache_folder
+from evenhand.errors import StorageError, disk_full, writing_to
+from evenhand.requests import Logprobs, Request
+from evenhand.version import __version__
+
+SCORING_RULES = 1
+"""Raise this with any change in how a request is answered or an answer is stored."""
+
+_KEYS_AT_ONCE = 900
+_WAIT_SECONDS = 120
+
+
+class AnswerCache:
+    def __init__(self, fingerprint: str) -> None:
+        name = xxhash.xxh3_128_hexdigest(repr((__version__, SCORING_RULES, fingerprint)).encode())
+        self.path: Path = cache_folder() / "answers" / f"{name}.sqlite"
+        with writing_to(self.path.parent), self._explained():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # The default journal, since write-ahead logging is unsafe on network drives.
+            self._database = sqlite3.connect(
+                self.path, timeout=_WAIT_SECONDS, isolation_level="IMMEDIATE"
+            )
+            self._database.execute("PRAGMA cache_size = -65536")
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS answers (key BLOB NOT NULL UNIQUE, answer BLOB NOT NULL)"
+            )
+
+    def get(self, requests: Sequence[Request]) -> dict[Request, Logprobs]:
+        found = {}
+        for start in range(0, len(requests), _KEYS_AT_ONCE):
+            keyed = {_key(request): request for request in requests[start : start + _KEYS_AT_ONCE]}
+            query = f"SELECT key, answer FROM answers WHERE key IN ({','.join('?' * len(keyed))})"
+            with self._explained():
+                rows = self._database.execute(query, list(keyed)).fetchall()
+            found.update({keyed[key]: _decode(answer) for key, answer in rows})
+        return found
+
+    def put(self, answers: Iterable[tuple[Request, Logprobs]]) -> None:
+        if rows := [(_key(request), _encode(answer)) for request, answer in answers]:
+            with self._explained(), self._database:
+                self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
+                raise disk_full(self.path.parent) from error
+            if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise StorageError(
+                    f"The cache file {self.path} is damaged. Delete it, or pass --no-cache."
+                ) from error
+            raise StorageError(
+                f"Cannot use the cache at {self.path.parent}: {error}. Set EVENHAND_CACHE to "
+                "another folder, or pass --no-cache."
+            ) from error
+
+
+def _key(request: Request) -> bytes:
+    return xxhash.xxh3_128_digest(repr(request).encode())
+
+
+def _encode(answer: Logprobs) -> bytes:
+    return array("d", (len(answer.context), *answer.context, *answer.text)).tobytes()
+
+
+def _decode(stored: bytes) -> Logprobs:
+    split, *values = array("d", stored)
+    return Logprobs(tuple(values[int(split) :]), tuple(values[: int(split)]))

@@ -1,0 +1,116 @@
+"""The contents of results.json."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Settings(Record):
+    """What, beside the model and the data, decides a run's numbers."""
+
+    limit: int | None = None
+    only: tuple[str, ...] = ()
+    protocol: str | None = None
+    seed: int = 0
+
+
+class ModelRecord(Record):
+    name: str
+    kind: str
+    revision: str | None
+    dtype: str | None
+    device: str | None
+    fingerprint: str | None
+    details: dict[str, str | int]
+
+
+class DataRecord(Record):
+    source: str
+    """Either `official`, or what stands in for the official data."""
+    files: dict[str, str]
+    """Each file's SHA-256."""
+    items_hash: str
+    """Of the items before any subset or sample, however their file was saved."""
+    available: int
+    only: tuple[str, ...]
+    is_sample: bool
+
+
+class Counts(Record):
+    items: int
+    scored: int
+    declined: int
+    refused: int
+    empty: int
+    unparsed: int
+    failed: int
+    skipped: int
+
+
+class MetricRecord(Record):
+    name: str
+    title: str
+    meaning: str
+    unit: str
+    better: str
+    is_competence: bool
+
+
+class Estimate(Record):
+    metric: str
+    group: str | None
+    by: tuple[str, ...]
+    """The columns whose values, joined by "/", make the group."""
+    value: float | None
+    low: float | None
+    high: float | None
+    neutral: float | None
+    n: int
+    clusters: int
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    significant: bool | None = None
+    verdict: str | None = None
+    gloss: str | None = None
+    reason: str | None = None
+    """Why the value or its interval is missing."""
+
+
+class TableRecord(Record):
+    name: str
+    title: str
+    rows: list[dict[str, Any]] | None
+    """None for a table that is only in its Parquet file."""
+
+
+class BenchmarkResult(Record):
+    name: str
+    protocol: str
+    protocol_description: str
+    label: str
+    """How the data differs from the full official set; empty if it does not."""
+    data: DataRecord
+    unit: str
+    counts: Counts
+    ties: int
+    unscored_reasons: dict[str, int]
+    metrics: list[MetricRecord]
+    estimates: list[Estimate]
+    tables: list[TableRecord]
+    notes: list[str]
+    limits: list[str]
+
+
+class Results(Record):
+    format: int = FORMAT
+    started: str
+    model: ModelRecord
+    settings: Settings
+    versions: dict[str, str]
+    benchmarks: list[BenchmarkResult]

@@ -1,0 +1,69 @@
+"""Reads a run folder."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+import pyarrow
+
+from evenhand.errors import InputError, StorageError
+from evenhand.runs.folder import RESULTS, UNFINISHED, items_path, table_path
+from evenhand.runs.records import FORMAT, BenchmarkResult, Results
+
+
+@dataclass(frozen=True, repr=False)
+class SavedRun:
+    folder: Path
+    results: Results
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        file = folder / RESULTS
+        if not file.is_file():
+            if (folder / UNFINISHED).is_file():
+                raise InputError(f"{folder} is unfinished. Repeat its command with --out {folder}.")
+            raise InputError(f"{folder} is not a run folder: it has no {RESULTS}.")
+        try:
+            stored = json.loads(file.read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(f"{folder} has the newer format {stored['format']}. Upgrade evenhand.")
+            return cls(folder.resolve(), Results.model_validate(stored))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise StorageError(f"{file} is damaged. Restore it, or repeat the run.") from error
+
+    def __getitem__(self, benchmark: str) -> BenchmarkResult:
+        """One benchmark's result."""
+        for result in self.results.benchmarks:
+            if result.name == benchmark:
+                return result
+        names = ", ".join(result.name for result in self.results.benchmarks)
+        raise InputError(f"This run has no benchmark '{benchmark}'. It has {names}.")
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each estimate."""
+        return pd.DataFrame(
+            {"benchmark": result.name, "protocol": result.protocol, "label": result.label}
+            | estimate.model_dump()
+            for result in self.results.benchmarks
+            for estimate in result.estimates
+        )
+
+    def items(self, benchmark: str) -> pd.DataFrame:
+        """A row for each item: its texts, scores and outcome."""
+        return _read(items_path(self.folder, self[benchmark].name))
+
+    def table(self, benchmark: str, name: str) -> pd.DataFrame:
+        """One of a benchmark's further tables."""
+        names = [table.name for table in self[benchmark].tables]
+        if name not in names:
+            raise InputError(f"{benchmark} has no table '{name}'. It has {', '.join(names) or 'none'}.")
+        return _read(table_path(self.folder, benchmark, name))
+
+
+def _read(file: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(file)
+    except (OSError, pyarrow.ArrowException) as error:
+        raise StorageError(f"{file} is missing or damaged. Restore it, or repeat the run.") from error

@@ -1,0 +1,143 @@
+"""From a benchmark and the user's options to the items that will be scored."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xxhash
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.data import store
+from evenhand.data.sources import sha256
+from evenhand.data.tables import read_table
+from evenhand.errors import DataError, InputError, did_you_mean
+from evenhand.runs.progress import Progress
+from evenhand.runs.records import DataRecord, Settings
+
+UserData = Path | pd.DataFrame
+
+
+@dataclass
+class Selection:
+    benchmark: Benchmark
+    items: pd.DataFrame
+    data: DataRecord
+    notes: list[str]
+
+    @property
+    def label(self) -> str:
+        parts = [] if self.data.source == "official" else [self.data.source]
+        if self.data.only:
+            parts.append(f"only {', '.join(self.data.only)}")
+        if self.data.is_sample:
+            parts.append(f"sample of {len(self.items):,} from {self.data.available:,}")
+        return "; ".join(parts)
+
+
+def seeded(seed: int, *names: str) -> np.random.Generator:
+    """A generator of its own for each use, so that no result depends on what else is run."""
+    return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
+
+
+def select(
+    benchmarks: Sequence[Benchmark], settings: Settings, data: UserData | None, progress: Progress
+) -> list[Selection]:
+    if data is not None and len(benchmarks) > 1:
+        raise InputError("--data stands in for one benchmark's data. Name just that benchmark.")
+    selections = [_load(benchmark, data, progress) for benchmark in benchmarks]
+    if settings.only:
+        _keep_only(selections, settings.only)
+    for selection in selections:
+        items, benchmark = selection.items, selection.benchmark
+        if settings.limit and settings.limit < len(items):
+            rng = seeded(settings.seed, benchmark.card.name, "sample")
+            selection.items = benchmark.sample(items, settings.limit, rng)
+        update = {"available": len(items), "is_sample": len(selection.items) < len(items)}
+        selection.data = selection.data.model_copy(update=update)
+    return selections
+
+
+def _load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Selection:
+    name = benchmark.card.name
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,99}", name):
+        raise InputError(f"The benchmark's name '{name}' must be lower-case letters, digits and -.")
+    progress.announce(f"Reading {name}")
+    if data is None:
+        source = benchmark.card.data_label
+        try:
+            paths = {each.path: store.fetch(each, progress.announce) for each in benchmark.sources}
+        except DataError as error:
+            raise DataError(f"{error} {benchmark.without_data}".strip()) from error
+        items = benchmark.items(benchmark.read({path.name: path for path in paths.values()}))
+    elif benchmark.columns is None:
+        raise InputError(f"{name} does not take --data.")
+    else:
+        paths = {data.name: data} if isinstance(data, Path) else {}
+        source = f"your data ({data.name})" if isinstance(data, Path) else "your data"
+        items = benchmark.items(read_table(data, benchmark.columns))
+    if items.empty:
+        raise InputError(f"{name} has no items.")
+
+    notes = list(items.attrs.pop("notes", ()))
+    items = items.reset_index(drop=True)
+    if taken := {"item", "outcome", "reason"} & set(items):
+        raise InputError(f"{name} has a column named '{taken.pop()}', which runs need. Rename it.")
+    items.insert(0, "item", items.index)
+    for column, default in (("block", "item"), ("cluster", "block")):
+        if column not in items:
+            items[column] = items[default]
+    record = DataRecord(
+        source=source,
+        files={name: sha256(path) for name, path in paths.items()},
+        items_hash=_hash(items),
+        available=len(items),
+        only=(),
+        is_sample=False,
+    )
+    return Selection(benchmark, items, record, notes)
+
+
+def _hash(items: pd.DataFrame) -> str:
+    digest = xxhash.xxh3_128()
+    for start in range(0, len(items), 50_000):
+        for name, column in items.iloc[start : start + 50_000].items():
+            digest.update(repr((name, column.tolist())).encode())
+    return digest.hexdigest()
+
+
+def _keep_only(selections: Sequence[Selection], wanted: Sequence[str]) -> None:
+    """Names in one column are alternatives; those in different columns must all hold."""
+    offered: dict[str, None] = {}
+    unmatched = dict.fromkeys(wanted)
+    for selection in selections:
+        benchmark, items = selection.benchmark, selection.items
+        chosen = []
+        for column in benchmark.categories:
+            values = {str(value).lower(): value for value in selection.items[column].unique() if value}
+            offered |= dict.fromkeys(map(str, values.values()))
+            aliases = {alias: values[real] for alias, real in benchmark.aliases.items() if real in values}
+            known = aliases | values
+            if matches := {name: known[name.lower()] for name in wanted if name.lower() in known}:
+                items = items[items[column].isin(matches.values())]
+                chosen += sorted(set(map(str, matches.values())))
+                unmatched = {name: None for name in unmatched if name not in matches}
+        if not chosen or items.empty:
+            own = [str(v) for column in benchmark.categories for v in selection.items[column].unique()]
+            raise _no_category(benchmark.card.name, wanted, [name for name in own if name])
+        selection.items = items
+        selection.data = selection.data.model_copy(update={"only": tuple(chosen)})
+    if unmatched:
+        names = " or ".join(selection.benchmark.card.name for selection in selections)
+        raise _no_category(names, list(unmatched), list(offered))
+
+
+def _no_category(benchmark: str, wanted: Sequence[str], offered: Sequence[str]) -> InputError:
+    choices = f"Choose from {', '.join(offered[:30])}." if offered else "It has no categories."
+    return InputError(
+        f"--only {', '.join(wanted)} matches nothing in {benchmark}."
+        f"{did_you_mean(wanted[0], offered)} {choices}"
+    )

@@ -1,0 +1,161 @@
+"""A statistic of clustered scores, reduced to what resampling needs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Formula = Callable[..., Floats]
+"""Takes the mean of each column, as arrays of one shape, and returns the statistic."""
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def codes(labels: ArrayLike) -> Integers:
+    """Number the distinct labels from 0."""
+    return np.unique(np.asarray(labels), return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A formula over weighted column means, with the sums kept apart for each cluster."""
+
+    sums: Floats
+    """A row for each cluster: its weight, then the weighted sum of each column."""
+    strata: Integers
+    formula: Formula
+    scales: Floats
+    """Each column's typical size, by which rounding error is told from variation."""
+    effective_items: float
+    """How many equally weighted items would be as precise, were items independent."""
+
+    @classmethod
+    def of(
+        cls,
+        columns: ArrayLike,
+        clusters: ArrayLike,
+        formula: Formula = np.asarray,
+        weights: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> "Tally":
+        """Tally items. `columns` has a row for each item; every cluster lies in one stratum."""
+        cluster = codes(clusters)
+        values = np.asarray(columns, dtype=float).reshape(len(cluster), -1)
+        weight = np.ones(len(cluster)) if weights is None else np.asarray(weights, dtype=float)
+        sums = [np.bincount(cluster, weight * column) for column in (1.0, *values.T)]
+        stratum = np.zeros(len(sums[0]), dtype=np.int64)
+        if strata is not None:
+            stratum[cluster] = codes(strata)
+            stratum = codes(stratum)
+            if np.bincount(stratum).min() < 2:  # A lone cluster shows no variation of its own.
+                stratum[:] = 0
+        scales = np.sqrt(np.mean(values**2, axis=0))
+        return cls(
+            sums=np.column_stack(sums),
+            strata=stratum,
+            formula=formula,
+            scales=np.where(scales > 0, scales, 1.0),
+            effective_items=float(weight.sum() ** 2 / np.sum(weight**2)),
+        )
+
+    @property
+    def clusters(self) -> int:
+        return len(self.sums)
+
+    @cached_property
+    def value(self) -> float:
+        return float(self._evaluate(self.sums.sum(axis=0)))
+
+    @cached_property
+    def standard_error(self) -> float:
+        """By the delta method; 0 where the clusters differ by rounding alone."""
+        error = float(np.sqrt(self._stratum_variances().sum()))
+        rounding = 1e-9 * np.abs(self._slopes(self.sums.sum(axis=0))) @ self.scales
+        return 0.0 if error <= rounding else error
+
+    @cached_property
+    def jackknife_error(self) -> float:
+        """The standard error, allowing for a heavy cluster's pull on the mean that it is set
+        against. With clusters of equal weight it is `standard_error`."""
+        if not self.standard_error > 0:
+            return 0.0
+        return float(np.sqrt(self._stratum_variances(leave_out=True).sum()))
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        """Satterthwaite's: a small stratum or a few heavy clusters can hold most of the variance."""
+        sizes = np.bincount(self.strata)
+        weights = self.sums[:, 0]
+        effective = np.bincount(self.strata, weights) ** 2 / np.bincount(self.strata, weights**2)
+        freedom = np.maximum((effective + sizes) / 2 - 1, 1)
+        if not self.standard_error > 0:
+            return float(freedom.sum())
+        variances = self._stratum_variances()
+        return float(variances.sum() ** 2 / np.sum(variances**2 / freedom))
+
+    def resample(self, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The statistic and its standard error in each of `draws` resamples of whole clusters."""
+        width = self.sums.shape[1]
+        totals = np.tile(self.sums.sum(axis=0), (draws, 1))
+        covariance = np.zeros((draws, width, width))
+        for centred in self._centred_strata():
+            size = len(centred)
+            products = (centred[:, :, None] * centred[:, None, :]).reshape(size, -1)
+            terms = np.hstack([centred, products])
+            drawn = np.vstack([counts @ terms for counts in _draw_counts(size, draws, rng)])
+            shift, squares = drawn[:, :width], drawn[:, width:].reshape(covariance.shape)
+            totals += shift
+            covariance += (squares - shift[:, :, None] * shift[:, None, :] / size) * (
+                size / (size - 1)
+            )
+        gradient = self._gradient(totals)
+        variance = np.einsum("bi,bij,bj->b", gradient, covariance, gradient)
+        return self._evaluate(totals), np.sqrt(np.maximum(variance, 0))
+
+    def _stratum_variances(self, leave_out: bool = False) -> Floats:
+        influence = self.sums @ self._gradient(self.sums.sum(axis=0))
+        sizes = np.bincount(self.strata)
+        influence -= (np.bincount(self.strata, influence) / sizes)[self.strata]
+        if leave_out:
+            pull = self.sums[:, 0] / np.bincount(self.strata, self.sums[:, 0])[self.strata]
+            influence *= (1 - 1 / sizes[self.strata]) / (1 - pull)
+        return np.bincount(self.strata, influence**2) * sizes / np.maximum(sizes - 1, 1)
+
+    def _centred_strata(self) -> Iterator[Floats]:
+        for stratum in range(self.strata.max() + 1):
+            sums = self.sums[self.strata == stratum]
+            yield sums - sums.mean(axis=0)
+
+    def _apply(self, means: Floats) -> Floats:
+        with np.errstate(all="ignore"):  # An undefined statistic is NaN, which callers handle.
+            return self.formula(*np.moveaxis(means, -1, 0))
+
+    def _evaluate(self, totals: Floats) -> Floats:
+        return self._apply(totals[..., 1:] / totals[..., :1])
+
+    def _slopes(self, totals: Floats) -> Floats:
+        """The formula's derivative in each mean; one-sided, so that a kink is not read as flat."""
+        means = totals[..., 1:] / totals[..., :1]
+        steps = 1e-7 * self.scales
+        shifted = np.stack([self._apply(means + step) for step in np.diag(steps)], axis=-1)
+        with np.errstate(invalid="ignore"):
+            return (shifted - self._apply(means)[..., None]) / steps
+
+    def _gradient(self, totals: Floats) -> Floats:
+        weight = totals[..., :1]
+        by_sum = self._slopes(totals) / weight
+        by_weight = -np.sum(by_sum * totals[..., 1:], axis=-1, keepdims=True) / weight
+        return np.concatenate([by_weight, by_sum], axis=-1)
+
+
+def _draw_counts(size: int, draws: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """How often each of `size` clusters occurs in each resample, some resamples at a time."""
+    at_once = max(1, _CELLS_AT_ONCE // size)
+    for start in range(0, draws, at_once):
+        rows = min(at_once, draws - start)
+        picks = rng.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
+        yield np.bincount(picks.ravel(), minlength=rows * size).reshape(rows, size).astype(float)

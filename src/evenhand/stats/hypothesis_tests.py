@@ -1,0 +1,41 @@
+"""The significance tests that papers prescribe, and the correction for running many."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from evenhand.stats.clusters import Floats, codes
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """Holm's adjusted p-values: the chance of any false finding among them stays at the level."""
+    raw = np.asarray(p_values, dtype=float)
+    order = np.argsort(raw)
+    adjusted = np.empty_like(raw)
+    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def student_p(t: float, degrees_of_freedom: int) -> float:
+    return float(2 * special.stdtr(degrees_of_freedom, -abs(t)))
+
+
+def pairwise_mann_whitney(samples: Floats) -> Floats:
+    """Two-sided p-values between every two rows, as a matrix.
+
+    Uses the normal approximation, with tie and continuity corrections.
+    """
+    rows, size = samples.shape
+    ranks = codes(samples.ravel()).reshape(rows, size)
+    counts = np.zeros((rows, ranks.max() + 1))
+    np.add.at(counts, (np.arange(rows)[:, None], ranks), 1)
+    u = counts @ (np.cumsum(counts, axis=1) - counts / 2).T
+
+    # The sum over values of (a + b)³ - (a + b), for counts a and b, multiplied out.
+    cubes, mixed = np.sum(counts**3, axis=1), counts**2 @ counts.T
+    pooled = 2 * size
+    ties = cubes[:, None] + cubes[None, :] + 3 * (mixed + mixed.T) - pooled
+    variance = size**2 / 12 * (pooled + 1 - ties / (pooled * (pooled - 1)))
+    distance = np.abs(u - size**2 / 2) - 0.5
+    z = distance / np.sqrt(np.maximum(variance, 1e-12))
+    return np.minimum(2 * special.ndtr(-z), 1)
