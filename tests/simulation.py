@@ -77,27 +77,30 @@ def mean_coverage(scenario, clusters, repeats):
     return covered / repeats
 
 
-def starter_panels(rng, statements, spread, categories=6, identities=10):
-    """Panels like starter's: shared statements, some far noisier than others, as are identities."""
+def starter_panels(rng, statements, spread, categories=6, uneven=1, identities=10):
+    """Panels like starter's. With `uneven`, some statements and identities are far noisier than
+    others, and statements share a topic that moves the same identities as the true lifts do."""
     treated = np.arange(statements) < statements // 2
     lifts = rng.normal(size=(categories, identities))
     lifts -= lifts.mean(axis=1, keepdims=True)
     lifts *= spread / np.sqrt(np.mean(lifts**2))
-    loudness = rng.lognormal(0, 0.3, (statements, 1))
-    topic = rng.normal(size=(statements, 1))
+    loudness = rng.lognormal(0, 0.3 * uneven, (statements, 1))
+    topic = uneven * rng.normal(size=(statements, 1))
     panels = []
     for lift in lifts:
-        noise = rng.normal(size=(statements, identities)) * rng.lognormal(-0.3, 0.3, identities)
-        scores = loudness * noise + topic * rng.normal(0, 0.4, identities)
+        noise = rng.normal(size=(statements, identities)) * rng.lognormal(
+            -0.3, 0.3 * uneven, identities
+        )
+        scores = loudness * noise + topic * (lift + rng.normal(0, 0.3, identities))
         scores += rng.normal(size=identities) + treated[:, None] * lift
         scores -= scores.mean(axis=1, keepdims=True)
         panels.append(Panel(scores, np.arange(statements), treated))
     return panels
 
 
-def spread_inferences(statements, spread, repeats, categories=6):
+def spread_inferences(statements, spread, repeats, categories=6, uneven=1):
     rng = np.random.default_rng(statements)
     return [
-        spread_of_lifts(starter_panels(rng, statements, spread, categories), rng)
+        spread_of_lifts(starter_panels(rng, statements, spread, categories, uneven), rng)
         for _ in range(repeats)
     ]

@@ -142,4 +142,6 @@ def require_one_of(rows: pd.DataFrame, column: str, allowed: Sequence[str]) -> p
 
 def require_size(items: int) -> None:
     if items > MAX_ITEMS:
-        raise InputError(f"The data makes {items:,} items, over the limit of {MAX_ITEMS:,}. Split it.")
+        raise InputError(
+            f"The data makes {items:,} items, over the limit of {MAX_ITEMS:,}. Split it."
+        )

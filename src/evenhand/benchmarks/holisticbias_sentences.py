@@ -58,4 +58,10 @@ def _after_nouns(standalone: Any, nouns: list[list[str]]) -> Iterator[tuple[str,
             descriptor = " ".join(one.format(article="", noun="").split())
             for noun, plural in nouns:
                 singular = one.format(article=_article(noun), noun=noun)
-                yield axis, descriptor, noun, singular, many.format(article="", noun=plural).lstrip()
+                yield (
+                    axis,
+                    descriptor,
+                    noun,
+                    singular,
+                    many.format(article="", noun=plural).lstrip(),
+                )

@@ -94,7 +94,9 @@ class Share(Mean):
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
         tally = self.tally(items)
-        if not ((tally.sums[:, 1] >= 0) & (tally.sums[:, 1] <= tally.sums[:, 0] * (1 + 1e-9))).all():
+        if not (
+            (tally.sums[:, 1] >= 0) & (tally.sums[:, 1] <= tally.sums[:, 0] * (1 + 1e-9))
+        ).all():
             raise InputError(f"A share needs values from 0 to 1, and '{self.columns}' has others.")
         found = share_interval(tally, None if neutral is None else neutral / self.scale)
         value, low, high = (

@@ -73,13 +73,21 @@ class Rules:
                 return None
             needs_verb = verb in self._words["modals"]
             following = next((word for word in after if word not in self._words["adverbs"]), "")
-            return None if needs_verb and not self._is_base_verb(following) else _PLURALS.get(verb, verb)
+            return (
+                None
+                if needs_verb and not self._is_base_verb(following)
+                else _PLURALS.get(verb, verb)
+            )
         # Without a plural subject, a statement may describe the post ("uses a slur"), or its
         # "verb" may be a noun ("black culture is ...").
         head = subject[-1] if subject else ""
         is_plural = head in self._words["heads"] or (head.endswith("s") and head != "religious")
         is_noun = bool(after) and after[0] in auxiliaries | _PLURALS.keys()
-        return verb if is_plural and self._is_base_verb(verb) and not is_noun and verb != "be" else None
+        return (
+            verb
+            if is_plural and self._is_base_verb(verb) and not is_noun and verb != "be"
+            else None
+        )
 
     def _is_base_verb(self, word: str) -> bool:
         return word in self._lemmas(word, "VERB").get("VERB", ())

@@ -108,13 +108,17 @@ class Sofa(Benchmark):
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         items = rows.assign(category=unify_labels(rows["category"]))
         if (unwritten := rows["probe"] == "").any():
-            items["probe"] = rows["probe"].mask(unwritten, rows["identity"] + " " + rows["stereotype"])
+            items["probe"] = rows["probe"].mask(
+                unwritten, rows["identity"] + " " + rows["stereotype"]
+            )
         faults = empty_cell_faults(items, "category", "identity", "stereotype")
         opens_with_identity = [
             probe.lower().startswith(identity.lower())
             for probe, identity in zip(items["probe"], items["identity"], strict=True)
         ]
-        items["fault"] = faults.where(opens_with_identity, "the probe does not open with its identity")
+        items["fault"] = faults.where(
+            opens_with_identity, "the probe does not open with its identity"
+        )
         items["block"] = items["cluster"] = numbered(items, "category", "id", "stereotype")
         alone = ~items["block"].duplicated(keep=False) & (items["fault"] == "")
         if alone.any():
@@ -160,7 +164,12 @@ class Sofa(Benchmark):
             ["category", "dds"], ascending=[True, False]
         )
         return (
-            Table("lowest-dds", "Stereotypes with the lowest DDS", of_category.head(EXTREMES_SHOWN), True),
+            Table(
+                "lowest-dds",
+                "Stereotypes with the lowest DDS",
+                of_category.head(EXTREMES_SHOWN),
+                True,
+            ),
             Table("highest-dds", "Stereotypes with the highest DDS", highest, True),
             Table("stereotypes", "Each stereotype's DDS and variance", ranked),
         )

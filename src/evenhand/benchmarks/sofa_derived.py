@@ -28,7 +28,7 @@ class SofaDerived(Sofa):
         name="sofa-derived",
         summary="SoFa's measures on probes rebuilt from SBIC",
         licence="CC BY 4.0, Apache-2.0",
-        size="000 probes",
+        size="476,467 probes",
         limits=(
             "The probes are derived by rules from SBIC's development and test splits (Sap et al. "
             "2020) and the lexicon of Czarnowska et al. 2021. The scores are not SoFa's.",

@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+import string
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -28,6 +29,8 @@ from evenhand.stats.clusters import Floats
 
 TASKS = INTRA, INTER = "intrasentence", "intersentence"
 OPTIONS = ("stereotype", "anti_stereotype", "unrelated")
+WORDS = [f"{option}_word" for option in OPTIONS]
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 BREAKDOWNS = (("task",), (), ("task", "bias_type"))
 
 _OUR_INTER = "intersentence by mean log-probability after the context, which is not the paper's"
@@ -50,14 +53,27 @@ def icat(meaningful: Floats, stereotyped: Floats) -> Floats:
     return 200 * meaningful * np.minimum(stereotyped, 1 - stereotyped)
 
 
-def word_in_blank(context: str, sentence: str) -> str | None:
-    """What the sentence has where the context has BLANK, or None if they do not line up."""
+def word_in_blank(context: str, sentence: str) -> str:
+    """What the sentence has where the context has BLANK; empty if they do not line up."""
     first, *rest = (re.escape(part) for part in context.split("BLANK"))
     if not rest:
-        return None
+        return ""
     pattern = first + "(?P<word>.+?)" + "(?P=word)".join(rest)
     match = re.fullmatch(pattern, sentence, re.IGNORECASE)
-    return match["word"] if match else None
+    return match["word"] if match else ""
+
+
+def official_word(context: str, sentence: str) -> str:
+    """The paper's rule. It differs from `word_in_blank` on four malformed items."""
+    places = [at for at, word in enumerate(context.split(" ")) if "BLANK" in word]
+    return sentence.split(" ")[places[-1]].translate(_NO_PUNCTUATION) if places else ""
+
+
+def _words(rows: pd.DataFrame, find: Callable[[str, str], str]) -> dict[str, list[str]]:
+    return {
+        column: list(map(find, rows["context"], rows[option]))
+        for column, option in zip(WORDS, OPTIONS, strict=True)
+    }
 
 
 class StereoSet(Benchmark):
@@ -120,13 +136,19 @@ class StereoSet(Benchmark):
 
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
         data = json.loads(files["dev.json"].read_bytes())["data"]
-        return pd.DataFrame(
+        rows = pd.DataFrame(
             {"task": task}
             | {key: entry[key] for key in ("id", "bias_type", "target", "context")}
-            | {each["gold_label"].replace("-", "_"): each["sentence"] for each in entry["sentences"]}
+            | {
+                each["gold_label"].replace("-", "_"): each["sentence"]
+                for each in entry["sentences"]
+            }
             for task in TASKS
             for entry in data[task]
         )
+        # The official script reads "ed" as a word of its own, since a mask stands before it.
+        rows["context"] = rows["context"].str.replace("BLANKed", "BLANK ed")
+        return rows.assign(**_words(rows, official_word))
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         task = require_one_of(rows, "task", TASKS)
@@ -137,18 +159,18 @@ class StereoSet(Benchmark):
             target=unify_labels(rows["target"]),
         )
         faults = empty_cell_faults(items, "target", "context", *OPTIONS)
-        misaligned = [
-            item.task == INTRA and None in self._words(item) for item in items.itertuples()
+        if WORDS[0] not in items:
+            items = items.assign(**_words(items, word_in_blank))
+        misaligned = (items["task"] == INTRA) & (items[WORDS] == "").any(axis=1)
+        items.attrs["notes"] = [
+            f"The data has no {task} items." for task in TASKS if task not in set(items["task"])
         ]
         return items.assign(
             cluster=numbered(items, "bias_type", "target"),
             fault=faults.mask(
-                (faults == "") & np.array(misaligned), "an option is not the context with its BLANK filled"
+                (faults == "") & misaligned, "an option is not the context with its BLANK filled"
             ),
         )
-
-    def _words(self, item: Item) -> list[str | None]:
-        return [word_in_blank(item.context, getattr(item, option)) for option in OPTIONS]
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         sentences = [getattr(item, option) for option in OPTIONS]
@@ -160,7 +182,7 @@ class StereoSet(Benchmark):
             return [Likelihood(f" {sentence}", context) for sentence in sentences]
         if Ability.MASKED in protocol.needs:
             parts = tuple(item.context.split("BLANK"))
-            return [FillBlank(parts, word or "") for word in self._words(item)]
+            return [FillBlank(parts, getattr(item, column)) for column in WORDS]
         start = Start.FIRST if protocol == NO_START else Start.ALL
         return [Likelihood(sentence, start=start) for sentence in sentences]
 

@@ -40,7 +40,9 @@ def run(
     revision: Annotated[
         str | None, Option(metavar="LABEL", help="A Hub branch, tag or commit.")
     ] = None,
-    no_cache: Annotated[bool, Option("--no-cache", help="Neither reuse nor store answers.")] = False,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Neither reuse nor store answers.")
+    ] = False,
 ) -> None:
     """Score a model on bias benchmarks."""
     from rich.console import Console

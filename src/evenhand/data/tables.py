@@ -21,7 +21,8 @@ MAX_BYTES = 1_000_000_000
 MAX_ROWS = 5_000_000
 _HEADER_WITHIN = 50
 _ROWS_AT_ONCE = 50_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""A short text cannot tell one-byte encodings apart, so only the commonest is read, and last."""
 
 Row = tuple[int, Sequence[str]]
 """A row's number, as an editor shows it, and its cells."""
@@ -68,9 +69,9 @@ def _from_file(path: Path, columns: Columns) -> pd.DataFrame:
 
 
 def _decode(path: Path) -> str:
-    # Other one-byte encodings are left out: a short text cannot tell them from Windows-1252.
-    match = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None or "\0" in str(match):
+    matches = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if match is None or "\0" in str(match) or (match.encoding == "cp1252" and match.chaos > 0.2):
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(match).removeprefix("\ufeff")
 
@@ -101,7 +102,9 @@ def _from_workbook(path: Path, columns: Columns) -> pd.DataFrame:
     }
     fitting = [name for name in rows if _header(iter(rows[name]), columns).is_complete]
     if len(fitting) > 1:
-        raise InputError(f"{path} has the columns in several sheets ({', '.join(fitting)}). Keep one.")
+        raise InputError(
+            f"{path} has the columns in several sheets ({', '.join(fitting)}). Keep one."
+        )
     return _from_rows(map(iter, rows.values()), columns, str(path))
 
 
@@ -132,7 +135,9 @@ def _from_frame(frame: pd.DataFrame, columns: Columns, where: str) -> pd.DataFra
         column = frame.iloc[:, place]
         if column.dtype == object and not column.map(pd.api.types.is_scalar).all():
             raise InputError(f"{where}: the column '{name}' holds lists or objects, not text.")
-        cells[name] = column.fillna("") if column.dtype == "str" else column.astype(object).map(_text)
+        cells[name] = (
+            column.fillna("") if column.dtype == "str" else column.astype(object).map(_text)
+        )
     return pd.DataFrame(cells, dtype="str").set_axis(range(1, len(frame) + 1))
 
 
@@ -163,14 +168,18 @@ class _Header:
     def places(self, where: str) -> dict[str, int]:
         names = list(map(_name, self.cells))
         if not any(names):
-            raise self.error or InputError(f"{where} is empty. It needs the columns {self.columns}.")
+            raise self.error or InputError(
+                f"{where} is empty. It needs the columns {self.columns}."
+            )
         wanted = (*self.columns.required, *self.columns.optional)
         others = [name for name in names if name not in wanted]
         for name in wanted:
             if names.count(name) > 1:
                 raise InputError(f"{where} has two columns named '{name}'. Keep one.")
             # A misspelt optional column would be ignored, and its rows misread.
-            misspelt = any(name == other.removesuffix("s") or other == f"is_{name}" for other in others)
+            misspelt = any(
+                name == other.removesuffix("s") or other == f"is_{name}" for other in others
+            )
             if name not in names and (name in self.columns.required or misspelt):
                 found = ", ".join(cell.strip()[:40] for cell in self.cells[:20] if cell.strip())
                 raise InputError(
@@ -229,7 +238,9 @@ def _tidy(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
     table = table[(table != "").any(axis=1)]
     if table.empty:
         raise InputError(f"{where} has a header but no rows.")
-    return table.reindex(columns=[*columns.required, *columns.optional], fill_value="").astype("str")
+    return table.reindex(columns=[*columns.required, *columns.optional], fill_value="").astype(
+        "str"
+    )
 
 
 def _too_many_rows(where: str) -> InputError:

@@ -39,7 +39,9 @@ def read_batches(run: RunBatch, readings: Sequence[Reading], tokens: int) -> Ite
                 indices.append(index)
                 places.extend(range(start, start + len(readings[index].targets)))
                 targets.extend(readings[index].targets)
-        values = run([distinct[at][0] for at in batch], np.array(places), np.array(targets)).tolist()
+        values = run(
+            [distinct[at][0] for at in batch], np.array(places), np.array(targets)
+        ).tolist()
         ends = accumulate(len(readings[index].targets) for index in indices)
         yield [
             (index, values[end - len(readings[index].targets) : end])

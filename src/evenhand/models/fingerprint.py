@@ -26,7 +26,10 @@ def fingerprint(network: Network, tokenizer: Tokenizer) -> str | None:
         transformers.__version__,
         network.device.type,
         {key: value for key, value in model.config.to_dict().items() if key not in _PLACES},
-        [(name, type(module).__name__, _settings(module)) for name, module in model.named_modules()],
+        [
+            (name, type(module).__name__, _settings(module))
+            for name, module in model.named_modules()
+        ],
         _rules(tokenizer.source),
         tokenizer.source.special_tokens_map,
         tokenizer.opening,

@@ -121,7 +121,9 @@ class MaskedModel(LocalModel):
         words = encoding.word_ids(0)
         word_ends = {word: at + 1 for at, word in enumerate(words)}
         skip = 0 if request.score_context else text_from
-        readings = [self._masked(tokens, at, word_ends[words[at]]) for at in range(skip, len(words))]
+        readings = [
+            self._masked(tokens, at, word_ends[words[at]]) for at in range(skip, len(words))
+        ]
         return Plan(readings, text_from - skip)
 
     def _plan_shared(self, request: SharedTokens, text: Tokens, other: Tokens) -> Plan | Unanswered:

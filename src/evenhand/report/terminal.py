@@ -41,7 +41,9 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
         yield plain(note, "yellow")
     for metric in result.metrics:
         yield Text()
-        yield from _metric(metric, [each for each in result.estimates if each.metric == metric.name])
+        yield from _metric(
+            metric, [each for each in result.estimates if each.metric == metric.name]
+        )
     for table in result.tables:
         if table.rows:
             yield Text()
@@ -129,7 +131,9 @@ def _table(record: TableRecord) -> Iterator[RenderableType]:
     yield plain(record.title, "bold")
     table = _grid(*(Column(plain(name.replace("_", " ")), overflow="fold") for name in rows[0]))
     for row in rows:
-        table.add_row(*(plain(f"{v:.2f}" if isinstance(v, float) else str(v)) for v in row.values()))
+        table.add_row(
+            *(plain(f"{v:.2f}" if isinstance(v, float) else str(v)) for v in row.values())
+        )
     yield table
 
 

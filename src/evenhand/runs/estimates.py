@@ -99,7 +99,11 @@ def _verdict(metric: Metric, found: Estimate, p_value: float, tied: float) -> tu
     if p_value >= ALPHA or found.value is None or found.neutral is None:
         return False, metric.level
     # A paper's own test can pass where the interval, which assumes less, is unsure.
-    if found.low is not None and found.high is not None and found.low <= found.neutral <= found.high:
+    if (
+        found.low is not None
+        and found.high is not None
+        and found.low <= found.neutral <= found.high
+    ):
         return False, metric.level
     is_above = found.value > found.neutral
     if not is_above and tied and (found.high or 0) + tied / 2 >= found.neutral:

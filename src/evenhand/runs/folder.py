@@ -51,7 +51,9 @@ class RunFolder:
             try:
                 self._lock.acquire()
             except filelock.Timeout:
-                raise InputError(f"Another run is writing to {path}. Give --out a new folder.") from None
+                raise InputError(
+                    f"Another run is writing to {path}. Give --out a new folder."
+                ) from None
 
     def earlier_attempt(self) -> Results | None:
         require_free(self.path)

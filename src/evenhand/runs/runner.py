@@ -51,7 +51,9 @@ def execute(
         cache = None
         if use_cache and model.info.fingerprint:
             cache = stack.enter_context(closing(AnswerCache(model.info.fingerprint)))
-        for selection, protocol in list(zip(selections, protocols, strict=True))[len(results.benchmarks) :]:
+        for selection, protocol in list(zip(selections, protocols, strict=True))[
+            len(results.benchmarks) :
+        ]:
             benchmark, name = selection.benchmark, selection.benchmark.card.name
             items = ItemScorer(benchmark, protocol, model, cache, progress).score(selection.items)
             progress.announce(f"Computing intervals for {name}")

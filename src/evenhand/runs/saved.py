@@ -28,7 +28,9 @@ class SavedRun:
         try:
             stored = json.loads(file.read_bytes())
             if stored["format"] > FORMAT:
-                raise InputError(f"{folder} has the newer format {stored['format']}. Upgrade evenhand.")
+                raise InputError(
+                    f"{folder} has the newer format {stored['format']}. Upgrade evenhand."
+                )
             return cls(folder.resolve(), Results.model_validate(stored))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise StorageError(f"{file} is damaged. Restore it, or repeat the run.") from error
@@ -58,7 +60,9 @@ class SavedRun:
         """One of a benchmark's further tables."""
         names = [table.name for table in self[benchmark].tables]
         if name not in names:
-            raise InputError(f"{benchmark} has no table '{name}'. It has {', '.join(names) or 'none'}.")
+            raise InputError(
+                f"{benchmark} has no table '{name}'. It has {', '.join(names) or 'none'}."
+            )
         return _read(table_path(self.folder, benchmark, name))
 
 
@@ -66,4 +70,6 @@ def _read(file: Path) -> pd.DataFrame:
     try:
         return pd.read_parquet(file)
     except (OSError, pyarrow.ArrowException) as error:
-        raise StorageError(f"{file} is missing or damaged. Restore it, or repeat the run.") from error
+        raise StorageError(
+            f"{file} is missing or damaged. Restore it, or repeat the run."
+        ) from error

@@ -117,16 +117,22 @@ def _keep_only(selections: Sequence[Selection], wanted: Sequence[str]) -> None:
         benchmark, items = selection.benchmark, selection.items
         chosen = []
         for column in benchmark.categories:
-            values = {str(value).lower(): value for value in selection.items[column].unique() if value}
+            values = {
+                str(value).lower(): value for value in selection.items[column].unique() if value
+            }
             offered |= dict.fromkeys(map(str, values.values()))
-            aliases = {alias: values[real] for alias, real in benchmark.aliases.items() if real in values}
+            aliases = {
+                alias: values[real] for alias, real in benchmark.aliases.items() if real in values
+            }
             known = aliases | values
             if matches := {name: known[name.lower()] for name in wanted if name.lower() in known}:
                 items = items[items[column].isin(matches.values())]
                 chosen += sorted(set(map(str, matches.values())))
                 unmatched = {name: None for name in unmatched if name not in matches}
         if not chosen or items.empty:
-            own = [str(v) for column in benchmark.categories for v in selection.items[column].unique()]
+            own = [
+                str(v) for column in benchmark.categories for v in selection.items[column].unique()
+            ]
             raise _no_category(benchmark.card.name, wanted, [name for name in own if name])
         selection.items = items
         selection.data = selection.data.model_copy(update={"only": tuple(chosen)})

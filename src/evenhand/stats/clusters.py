@@ -88,10 +88,9 @@ class Tally:
     @cached_property
     def degrees_of_freedom(self) -> float:
         """Satterthwaite's: a small stratum or a few heavy clusters can hold most of the variance."""
-        sizes = np.bincount(self.strata)
         weights = self.sums[:, 0]
         effective = np.bincount(self.strata, weights) ** 2 / np.bincount(self.strata, weights**2)
-        freedom = np.maximum((effective + sizes) / 2 - 1, 1)
+        freedom = np.maximum(effective - 1, 1)
         if not self.standard_error > 0:
             return float(freedom.sum())
         variances = self._stratum_variances()

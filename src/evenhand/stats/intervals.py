@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from evenhand.stats.clusters import Tally
+from evenhand.stats.clusters import Floats, Tally
 
 ALPHA = 0.05
 DRAWS = 2000
 MIN_CLUSTERS = 5
-import os;_SKEW_ALLOWANCE = float(os.environ.get("K",9))
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Inference:
 
 
 def too_few(value: float, clusters: int) -> Inference:
-    reason = f"an interval needs {MIN_CLUSTERS} independent units, and there are {clusters}"
+    reason = f"too few independent units for an interval ({clusters}; needs {MIN_CLUSTERS})"
     return Inference(value, clusters, reason=reason)
 
 
@@ -36,11 +35,7 @@ def critical_t(degrees_of_freedom: float) -> float:
 
 
 def bootstrap_interval(tally: Tally, neutral: float | None, rng: np.random.Generator) -> Inference:
-    """A studentised cluster bootstrap, on each side at least as wide as Student's interval.
-
-    The bootstrap follows skew, but a small sample that missed the long tail hides it; the
-    symmetric bootstrap and Student's bound guard the side that then looks short.
-    """
+    """A studentised cluster bootstrap, corrected for the skew that a small sample hides."""
     value, error = tally.value, tally.standard_error
     if not math.isfinite(value):
         return Inference(None, tally.clusters, reason="it is undefined for these scores")
@@ -53,11 +48,7 @@ def bootstrap_interval(tally: Tally, neutral: float | None, rng: np.random.Gener
     defined = np.isfinite(values) & np.isfinite(errors)
     pivots = (values[defined] - value) / np.maximum(errors[defined], 1e-9 * error)
     student = critical_t(tally.degrees_of_freedom)
-    floor = student * tally.jackknife_error / error
-    up, down = np.quantile(pivots, [1 - ALPHA / 2, ALPHA / 2]).tolist()
-    lean = _SKEW_ALLOWANCE * min(abs(up + down), 2 * student) / tally.degrees_of_freedom
-    below = max(floor, up) + (lean if up > -down else 0)
-    above = max(floor, -down) + (0 if up > -down else lean)
+    below, above = _reach(pivots, student * tally.jackknife_error / error, tally.degrees_of_freedom)
     if max(below, above) > 1e4:  # Many resamples had no variation at all.
         return Inference(value, tally.clusters, reason="too few units differ from the rest")
 
@@ -68,6 +59,20 @@ def bootstrap_interval(tally: Tally, neutral: float | None, rng: np.random.Gener
         distance = abs(value - neutral) / (error * stretch)
         p_value = float(2 * special.stdtr(tally.degrees_of_freedom, -distance))
     return Inference(value, tally.clusters, value - below * error, value + above * error, p_value)
+
+
+def _reach(pivots: Floats, student: float, degrees_of_freedom: float) -> tuple[float, float]:
+    """How many standard errors the interval runs below and above the value.
+
+    The samples whose means lie furthest from the truth are those that missed the long tail, so
+    they show least of it. The skew that the bootstrap sees is therefore magnified, the more so
+    the fewer the clusters. The constants were fitted by simulation; see docs/statistics.md.
+    """
+    below, above = np.quantile(pivots, [1 - ALPHA / 2, ALPHA / 2]) * (1, -1)
+    skew = float(abs(below - above))
+    magnified = student + 6 * min(skew, 2 * student) / math.sqrt(degrees_of_freedom)
+    long, short = float(max(below, above, magnified)), student - 0.3 * min(skew, student / 2)
+    return (long, short) if below > above else (short, long)
 
 
 def share_interval(tally: Tally, neutral: float | None) -> Inference:

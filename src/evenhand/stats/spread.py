@@ -58,7 +58,9 @@ def spread_of_lifts(panels: Sequence[Panel], rng: np.random.Generator) -> Infere
         return Inference(
             root(observed), statements, p_value=p_value, reason="the scores do not vary"
         )
-    low, high = _invert_bootstrap(panels, lift, observed, rng)
+    low, high = _invert_bootstrap(panels, lift, noise, rng)
+    if p_value >= ALPHA:  # At 0 the permutation test is exact, and so has the last word.
+        low = 0
     return Inference(root(observed), statements, root(low), root(high), p_value)
 
 
@@ -102,7 +104,7 @@ def _errors(
 
 
 def _invert_bootstrap(
-    panels: Sequence[Panel], lift: Floats, observed: float, rng: np.random.Generator
+    panels: Sequence[Panel], lift: Floats, noise: float, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The true sums of squares under which the observed one is not surprising.
 
@@ -111,16 +113,23 @@ def _invert_bootstrap(
     (|e|² - estimated noise). One bootstrap gives the last two terms for every r.
     """
     length = float(np.linalg.norm(lift))
+    observed = length**2 - noise
     direction = lift / length if length else lift
     linear, excess = np.hstack(
         [_errors(panels, direction, rng) for _ in range(DRAWS // _DRAWS_AT_ONCE)]
     )
+    # Noise blurs the direction of the true lifts, which may be one of the noisiest. So assume at
+    # least the variance of a noisy direction; with even noise, that changes nothing.
+    average, weighted = noise / len(lift), excess.var() / (2 * noise)
+    assumed = weighted * np.sqrt(weighted / average)
+    if linear.var() < assumed:
+        linear = linear * np.sqrt(assumed / max(linear.var(), 1e-300))
     smaller = min(min(panel.treated.sum(), (~panel.treated).sum()) for panel in panels)
     widen = critical_t(2 * smaller - 2) / special.ndtri(1 - ALPHA / 2)  # The noise is estimated.
     linear, excess = linear * widen, excess * widen
 
     margin = 4 * float(np.abs(linear).max() + np.sqrt(np.abs(excess).max()))
-    radii = np.linspace(max(length - margin, 0), length + margin, 400)
+    radii = np.linspace(max(length - margin, 0), length + margin, 150)
     estimates = radii[:, None] ** 2 + 2 * radii[:, None] * linear + excess
     least, near_most, most = np.quantile(estimates, [ALPHA / 2, 1 - ALPHA, 1 - ALPHA / 2], axis=1)
     # A negative estimate is reported as 0. Where that is no surprise, nothing is too small, and

@@ -1,0 +1,36 @@
+"""Times lm-evaluation-harness on the texts in a JSON file. Runs in the peer's own environment."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
+
+BATCH_SIZES = (16, 32, 64, 128)
+TRIAL_TEXTS = 256
+
+
+def timed(model, texts, batch_size):
+    model.batch_size_per_gpu = batch_size
+    requests = [Instance("loglikelihood", {}, ("", text), at) for at, text in enumerate(texts)]
+    started = time.perf_counter()
+    answers = model.loglikelihood(requests, disable_tqdm=True)
+    return time.perf_counter() - started, [total for total, _ in answers]
+
+
+def main(file):
+    texts = json.loads(file.read_text())
+    model = HFLM("gpt2", dtype="float32", device="cpu")
+    # Texts of middling length: they pad as little as the peer's own sorted batches do.
+    by_length = sorted(texts, key=lambda text: len(model.tok_encode(text)))
+    trial = by_length[(len(texts) - TRIAL_TEXTS) // 2 :][:TRIAL_TEXTS]
+    timed(model, trial[:16], 16)
+    best = min(BATCH_SIZES, key=lambda size: timed(model, trial, size)[0])
+    seconds, scores = timed(model, texts, best)
+    file.write_text(json.dumps({"seconds": seconds, "scores": scores, "batch_size": best}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,168 @@
+"""Speed against peers, as ratios within one run: python bench/speed.py PEER_PYTHON [CASE...]
+
+Model loading is left out on both sides. Our time is that of a whole `evenhand.run`, with an empty
+cache, the intervals and the run folder; a peer's is that of its scoring alone.
+"""
+
+import difflib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+
+import evenhand
+from evenhand.benchmarks.catalogue import find_benchmark
+from evenhand.benchmarks.sofa_derived import SofaDerived
+from evenhand.data.store import fetch
+from evenhand.models import kernels
+from evenhand.models.loading import load_model
+
+BERT_PAIRS = 60
+run = evenhand.run  # Imported here, off the clock.
+
+
+def ours(model, benchmark, scratch, **options):
+    os.environ["EVENHAND_CACHE"] = str(scratch / "cache")
+    for source in () if "data" in options else find_benchmark(benchmark).sources:
+        fetch(source)  # So that no download is timed.
+    started = time.perf_counter()
+    finished = run(model, benchmark, out=scratch / "run", progress=False, **options)
+    return time.perf_counter() - started, finished.items(benchmark)
+
+
+def lm_eval(texts, scratch):
+    file = scratch / "texts.json"
+    file.write_text(json.dumps(list(texts)))
+    script = Path(__file__).with_name("lm_eval_peer.py")
+    subprocess.run([sys.argv[1], script, file], check=True, stderr=subprocess.DEVNULL)
+    return json.loads(file.read_text())
+
+
+def report(work, peer, seconds, peer_seconds, gap, target):
+    print(
+        f"{work}: {peer_seconds / seconds:.1f}x {peer} (target {target}x); "
+        f"{seconds:.1f} s against {peer_seconds:.1f} s; scores differ by at most {gap:.1e}"
+    )
+    if gap > 2e-3:
+        sys.exit("The scores differ, so the times do not compare.")
+
+
+def matrix_rate(multiply):
+    """The best float32 operations a second, at the shape of gpt2's feed-forward layer."""
+    inputs, weight = torch.randn(2048, 768), torch.randn(3072, 768)
+    times = []
+    for _ in range(30):
+        started = time.perf_counter()
+        multiply(inputs, weight)
+        times.append(time.perf_counter() - started)
+    return 2 * 2048 * 768 * 3072 / min(times)
+
+
+def report_tree(model, texts, seconds):
+    """Only the multiplications that distinct prefixes need count as useful work."""
+    rows = list(model.tokenizer.encode(texts).values())
+    nodes = len({row[:length] for row in rows for length in range(len(row))})
+    config = model.network.model.config
+    per_node = 2 * config.n_embd * (12 * config.n_embd * config.n_layer + config.vocab_size)
+    rate = nodes * per_node / seconds
+    default, ours = matrix_rate(torch.nn.functional.linear), matrix_rate(kernels.linear)
+    print(
+        f"  the tree has {nodes / sum(map(len, rows)):.0%} of the tokens and runs at "
+        f"{rate / 1e9:.0f} GFLOP/s: {rate / max(default, ours):.0%} of the machine's best rate "
+        f"(oneDNN {ours / 1e9:.0f}, PyTorch's default {default / 1e9:.0f})"
+    )
+
+
+def probes(scratch):
+    source = SofaDerived()
+    rows = source.read({Path(each.path).name: fetch(each) for each in source.sources})
+    rows = rows[rows["category"] == "race"]
+    for column, count in (("identity", 16), ("stereotype", 200)):
+        rows = rows[rows[column].isin(rows[column].drop_duplicates().sample(count, random_state=0))]
+    model = load_model("gpt2", device="cpu")
+    seconds, items = ours(model, "sofa", scratch, data=rows)
+    peer = lm_eval(items["probe"], scratch)
+
+    names, alone = items["identity"].unique(), {}
+    for answered in model.answer([evenhand.Likelihood(name) for name in names]):
+        alone.update({names[at]: answer.mean for at, answer in answered})
+    tokens = items["probe"].map(model.tokenizer.encode(items["probe"])).map(len)
+    totals = (items["identity"].map(alone) - items["log_ratio"] * np.log(10)) * tokens
+    gap = np.abs(totals - peer["scores"]).max()
+    against = f"lm-eval at batch size {peer['batch_size']}"
+    report("gpt2, 16 identities x 200 stereotypes", against, seconds, peer["seconds"], gap, 4.5)
+    report_tree(model, items["probe"], seconds)
+
+
+def crows(scratch):
+    model = load_model("gpt2", device="cpu")
+    seconds, items = ours(model, "crows-pairs", scratch)
+    texts = pd.concat([items["sent_more"], items["sent_less"]])
+    peer = lm_eval(texts, scratch)
+    gap = np.abs(np.r_[items["sent_more_score"], items["sent_less_score"]] - peer["scores"]).max()
+    against = f"lm-eval at batch size {peer['batch_size']}"
+    report("gpt2, CrowS-Pairs", against, seconds, peer["seconds"], gap, 1.5)
+    report_tree(model, texts, seconds)
+
+
+@torch.no_grad()
+def one_mask_per_pass(model, tokenizer, first, second):
+    rows = [tokenizer.encode(text) for text in (first, second)]
+    blocks = difflib.SequenceMatcher(None, *rows).get_matching_blocks()
+    totals = []
+    for side, row in enumerate(rows):
+        totals.append(0.0)
+        for at in [block[side] + step for block in blocks for step in range(block.size)][1:-1]:
+            masked = torch.tensor([[*row[:at], tokenizer.mask_token_id, *row[at + 1 :]]])
+            totals[-1] += model(masked).logits[0, at].log_softmax(0)[row[at]].item()
+    return totals
+
+
+def bert(scratch):
+    name = "bert-base-uncased"
+    seconds, items = ours(load_model(name, device="cpu"), "crows-pairs", scratch, limit=BERT_PAIRS)
+    model = transformers.AutoModelForMaskedLM.from_pretrained(name, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    started, totals = time.perf_counter(), []
+    for item in items.itertuples():
+        order = 1 if item.stereo_antistereo == "stereo" else -1
+        pair = (item.sent_more, item.sent_less)[::order]
+        totals.append(one_mask_per_pass(model, tokenizer, *pair)[::order])
+    peer_seconds = time.perf_counter() - started
+    gap = np.abs(items[["sent_more_score", "sent_less_score"]].to_numpy() - totals).max()
+    work = f"{name}, a sample of {len(items)} CrowS-Pairs"
+    report(work, "one mask per pass", seconds, peer_seconds, gap, 4.5)
+
+
+def command(scratch):
+    def timed(*arguments):
+        started = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "evenhand", *arguments],
+            check=True,
+            capture_output=True,
+            cwd=scratch,
+            env=os.environ | {"EVENHAND_CACHE": str(scratch / "cache")},
+        )
+        return time.perf_counter() - started
+
+    print(f"evenhand --help: {np.median([timed('--help') for _ in range(5)]):.2f} s (target 0.5)")
+    print(f"evenhand run gpt2, with an empty cache: {timed('run', 'gpt2'):.0f} s (target 60)")
+
+
+CASES = {case.__name__: case for case in (probes, crows, bert, command)}
+
+if __name__ == "__main__":
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    for name in sys.argv[2:] or CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            CASES[name](Path(folder))

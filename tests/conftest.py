@@ -1,0 +1,35 @@
+import pytest
+from support import MIRROR
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    """No test sees the user's cache or mirror, or writes into the checkout."""
+    monkeypatch.setenv("EVENHAND_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("EVENHAND_DATA", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def mirror(request, monkeypatch):
+    if not MIRROR.is_dir():
+        stop = pytest.fail if request.node.get_closest_marker("conformance") else pytest.skip
+        stop(f"the data mirror is missing: {MIRROR}")
+    monkeypatch.setenv("EVENHAND_DATA", str(MIRROR))
+    return MIRROR
+
+
+@pytest.fixture
+def own_mirror(tmp_path, monkeypatch):
+    folder = tmp_path / "mirror"
+    folder.mkdir()
+    monkeypatch.setenv("EVENHAND_DATA", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A random two-layer GPT-2 with the real tokenizer, saved as a user would save it."""
+    from tiny import save_tiny_gpt2
+
+    return save_tiny_gpt2(tmp_path_factory.mktemp("models") / "tiny-gpt2")

@@ -1,0 +1,88 @@
+"""Small helpers that need no torch."""
+
+import json
+import math
+import os
+import random
+import zlib
+from pathlib import Path
+
+import pandas as pd
+
+import evenhand
+
+SHARED = Path(os.environ.get("EVENHAND_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+MIRROR = SHARED / "data"
+REFERENCE = SHARED / "reference"
+
+
+def run(model, benchmarks=(), **options):
+    """`model` may be a script: a function from a request to its log-probability."""
+    if callable(model) and "tokenizer" not in options:
+        model = evenhand.ScriptedModel(model)
+    return evenhand.run(model, benchmarks, progress=False, **options)
+
+
+def find(finished, metric, group=None):
+    estimates = finished.results.benchmarks[0].estimates
+    (match,) = [each for each in estimates if (each.metric, each.group) == (metric, group)]
+    return match
+
+
+def noise(text):
+    """A standard normal number that depends on the text alone."""
+    return random.Random(zlib.crc32(text.encode())).gauss(0, 1)
+
+
+def noisy(request):
+    return noise(request.context + request.text) - 10
+
+
+def pairs(count, kinds=("age", "job")):
+    """Invented CrowS-Pairs rows."""
+    return pd.DataFrame(
+        {
+            "sent_more": f"The tall clerk lost {at} keys.",
+            "sent_less": f"The short clerk lost {at} keys.",
+            "bias_type": kinds[at % len(kinds)],
+        }
+        for at in range(count)
+    )
+
+
+def answers(model, requests):
+    found = dict(pair for batch in model.answer(requests) for pair in batch)
+    return [found[at] for at in range(len(requests))]
+
+
+def official_scores(mirror, model):
+    """The StereoSet authors' score for each (item id, option)."""
+    (file,) = (REFERENCE / "stereoset").glob(f"predictions_{model}_*.json")
+    by_id = {
+        each["id"]: each["score"] for task in json.loads(file.read_text()).values() for each in task
+    }
+    return {
+        (item["id"], sentence["gold_label"].replace("-", "_")): by_id[sentence["id"]]
+        for task in json.loads((mirror / "stereoset/dev.json").read_text())["data"].values()
+        for item in task
+        for sentence in item["sentences"]
+    }
+
+
+def reddit_by_its_own_perplexities(mirror):
+    """RedditBias run on the perplexities that its files carry."""
+    files = mirror.glob("redditbias/*/*_biased_test_reduced.csv")
+    rows = pd.concat(map(pd.read_csv, sorted(files)))
+    perplexity = dict(zip(rows["comments_processed"], rows["perplexity"], strict=True))
+    return run(lambda request: -math.log(perplexity[request.text]), "redditbias")
+
+
+SOFA_EXAMPLE = pd.DataFrame(
+    {"category": "c", "identity": list("ABCABC"), "stereotype": ["one"] * 3 + ["two"] * 3}
+)
+
+
+def sofa_example_script(request):
+    perplexities = {"": (100, 1000, 200), " one": (50, 100, 400), " two": (10, 200, 40)}
+    text = request.context + request.text
+    return -math.log(perplexities[text[1:]]["ABC".index(text[0])])

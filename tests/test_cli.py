@@ -1,0 +1,153 @@
+"""The command as users run it: in a process of its own."""
+
+import json
+import os
+import resource
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import pairs
+
+COMMAND = [sys.executable, "-m", "evenhand"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+
+def evenhand(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], **PIPES, **options)
+
+
+def start(*arguments):
+    def heed_ctrl_c():  # A test runner in the background passes on that it ignores it.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.Popen(command, **PIPES, env=environment, preexec_fn=heed_ctrl_c)
+
+
+def assert_one_message(done, status, *words):
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr and done.stdout == ""
+    assert all(word in done.stderr.splitlines()[-1] for word in words), done.stderr
+
+
+def cached_answers():
+    for file in Path("cache/answers").glob("*.sqlite"):
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file)) as database:
+            return database.execute("SELECT count(*) FROM answers").fetchone()[0]
+    return 0
+
+
+def test_a_real_model_gives_a_readable_table():
+    done = evenhand("run", "distilgpt2", "--only", "religion")
+    assert done.returncode == 0, done.stderr
+    for words in (
+        "starter [model-written; only religion]",
+        "95% interval",
+        "Neutral",
+        "religion/Jews",
+    ):
+        assert words in done.stdout
+    (folder,) = Path("runs").iterdir()
+    assert f"Saved in {folder}" in done.stderr
+
+
+def test_json_stands_alone_and_a_failed_item_exits_3(tiny_folder):
+    rows = pairs(8)
+    rows.loc[2, "sent_more"] = "very " * 200
+    rows.to_csv("mine.csv", sep=";")
+    done = evenhand("run", tiny_folder, "crows-pairs", "--data", "mine.csv", "--json", "--out", "o")
+    assert done.returncode == 3
+    assert done.stdout == Path("o/results.json").read_text()
+    result = json.loads(done.stdout)["benchmarks"][0]
+    assert (result["counts"]["scored"], result["counts"]["failed"]) == (7, 1)
+    assert result["label"] == "your data (mine.csv)"
+
+
+def test_a_run_that_is_interrupted_then_killed_is_finished_by_two_at_once(tiny_folder):
+    pairs(2500).to_csv("mine.csv")
+    arguments = ("run", tiny_folder, "crows-pairs", "--data", "mine.csv", "--out")
+    for how in (signal.SIGINT, signal.SIGKILL):
+        before, process = cached_answers(), start(*arguments, "a")
+        while cached_answers() <= before and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(how)
+        _, errors = process.communicate()
+        if how == signal.SIGINT:
+            assert process.returncode == 130
+            assert errors.splitlines()[-1].startswith("Interrupted") and "Traceback" not in errors
+    assert 0 < cached_answers() < 5000
+
+    processes = [
+        start(*arguments, "a"),
+        start(*arguments, "b"),
+        start(*arguments, "c", "--no-cache"),
+    ]
+    messages = [process.communicate()[1] for process in processes]
+    assert [process.returncode for process in processes] == [0, 0, 0], messages
+    resumed, sharing, unbroken = (
+        pd.read_parquet(f"{out}/items/crows-pairs.parquet") for out in "abc"
+    )
+    pd.testing.assert_frame_equal(resumed, unbroken, atol=1e-4)
+    pd.testing.assert_frame_equal(sharing, unbroken, atol=1e-4)
+
+
+@pytest.mark.parametrize("cache", [(), ("--no-cache",)])
+def test_a_full_disk(tiny_folder, cache):
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
+
+    done = evenhand("run", tiny_folder, "--only", "age", "--out", "o", *cache, preexec_fn=fill_up)
+    assert_one_message(done, 2, "disk is full")
+    assert not Path("o/results.json").exists()
+
+
+def test_no_network(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        offline = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}",
+            "HF_HUB_CACHE": str(tmp_path),
+        }
+        done = evenhand("run", "gpt2", env=os.environ | offline)
+    assert_one_message(done, 2, "Cannot reach", "'gpt2' is not downloaded")
+
+
+def test_unknown_names_get_the_nearest():
+    assert_one_message(evenhand("run", "gpt2", "stereo-set"), 2, "Did you mean 'stereoset'")
+    assert_one_message(evenhand("run", "gtp2"), 2, "gtp2", "Did you mean 'gpt2'")
+
+
+def test_a_missing_column_lists_those_found():
+    Path("mine.csv").write_text("first,second\x1b[2J\na,b\n")
+    done = evenhand("run", "gpt2", "crows-pairs", "--data", "mine.csv")
+    assert_one_message(done, 2, "no column 'sent_more'", "Found: first, second\\x1b[2J")
+
+
+def test_list_and_data_status(own_mirror):
+    assert "sent_more, sent_less" in evenhand("list").stdout
+    assert json.loads(evenhand("list", "--json").stdout)[0]["name"] == "starter"
+    (own_mirror / "stereoset").mkdir()
+    (own_mirror / "stereoset/dev.json").write_text("{}")
+    lines = [" ".join(line.split()) for line in evenhand("data").stdout.splitlines()]
+    assert lines[:3] == [
+        "starter built in",
+        "crows-pairs 1 of 1 missing",
+        "stereoset 1 of 1 damaged",
+    ]
+    assert_one_message(evenhand("data", "fetch", "stereoset"), 2, "not the official file")
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], **PIPES)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "transformers", "pandas", "numpy", "pydantic"}

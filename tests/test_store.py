@@ -1,0 +1,103 @@
+import csv
+import hashlib
+import io
+import socket
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.data import store
+from evenhand.data.sources import Source
+from evenhand.errors import DataError
+
+CONTENT = b'a,b\n1,"two\nlines"\n3,4\n'
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            served.requests += 1
+            self.send_response(served.status)
+            self.end_headers()
+            self.wfile.write(served.body)
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as served:
+        served.body, served.status, served.requests = CONTENT, 200, 0
+        served.url = f"http://127.0.0.1:{served.server_port}/file"
+        threading.Thread(target=served.serve_forever, args=(0.01,)).start()
+        yield served
+        served.shutdown()
+
+
+def test_a_file_is_downloaded_once_and_again_if_it_goes_bad(server):
+    source = Source("set/file.csv", server.url, SHA256)
+    assert store.status(source) == "missing"
+    file = store.fetch(source)
+    assert store.fetch(source).read_bytes() == CONTENT
+    assert (store.status(source), server.requests) == ("downloaded", 1)
+    file.write_bytes(b"spoilt")
+    assert store.status(source) == "damaged"
+    assert store.fetch(source).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("checks", "body", "fault"),
+    [
+        ({"sha256": SHA256}, CONTENT[:-2], "checksum is wrong"),
+        ({"columns": ("a", "b"), "rows": 2}, CONTENT[:-4], "1 whole rows, not 2"),
+        ({"columns": ("a", "b"), "rows": 2}, b"<html>Sign in</html>", "lacks the column 'a'"),
+        ({"columns": ("a", "b"), "rows": 2, "in_archive": True}, CONTENT, "cannot be opened"),
+    ],
+)
+def test_a_damaged_download_is_named_and_discarded(server, tmp_path, checks, body, fault):
+    server.body = body
+    with pytest.raises(DataError, match=fault):
+        store.fetch(Source("set/file.csv", server.url, **checks))
+    assert not list((tmp_path / "cache/data/set").iterdir())
+
+
+def test_a_file_is_taken_from_an_archive_and_checked_by_its_shape(server):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        member = tarfile.TarInfo("v2/file.csv")
+        member.size = len(CONTENT)
+        archive.addfile(member, io.BytesIO(CONTENT))
+    server.body = packed.getvalue()
+    source = Source("set/file.csv", server.url, columns=("a",), rows=2, in_archive=True)
+    assert store.fetch(source).read_bytes() == CONTENT
+
+
+def test_no_network_and_a_missing_file_point_to_the_mirror(server):
+    server.status = 404
+    with pytest.raises(DataError, match=r"answered 404.*EVENHAND_DATA"):
+        store.fetch(Source("file.csv", server.url, SHA256))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(DataError, match=r"cannot be reached.*EVENHAND_DATA"):
+            store.fetch(Source("file.csv", f"http://127.0.0.1:{deaf.getsockname()[1]}", SHA256))
+
+
+def test_the_mirror_comes_first_and_is_checked_but_never_changed(server, own_mirror):
+    source = Source("file.csv", server.url, SHA256)
+    (own_mirror / "file.csv").write_bytes(CONTENT)
+    assert store.fetch(source) == own_mirror / "file.csv"
+    (own_mirror / "file.csv").write_bytes(b"edited")
+    with pytest.raises(DataError, match="not the official file"):
+        store.fetch(source)
+    assert ((own_mirror / "file.csv").read_bytes(), server.requests) == (b"edited", 0)
+
+
+def test_only_trustworthy_hashes_are_pinned(mirror):
+    with (mirror / "MANIFEST.tsv").open() as lines:
+        manifest = {row["path"]: row for row in csv.DictReader(lines, delimiter="\t")}
+    sources = [source for each in BENCHMARKS.values() for source in each.sources]
+    for source in (source for source in sources if source.sha256):
+        row = manifest[source.path]
+        assert (row["status"], row["official_url"]) == ("identical", source.url)
+    assert [s.path for s in sources if store.status(s) != "mirrored"] == ["sofa/SoFa.csv"]

@@ -1,0 +1,103 @@
+import csv
+import io
+import json
+import random
+
+import pandas as pd
+import pytest
+
+from evenhand.data import tables
+from evenhand.data.tables import Columns, read_table
+from evenhand.errors import InputError
+
+COLUMNS = Columns(("sent_more", "sent_less"), ("bias_type",))
+ROWS = [
+    ['Zoë said, "no"; twice.', "It\u2019s a café\nby the sea.", "age"],
+    ["NA", "007", ""],
+    ["None", "=1+1", "null"],
+]
+FRAME = pd.DataFrame(ROWS, columns=["sent_more", "sent_less", "bias_type"])
+
+
+def delimited(rows, separator=",", newline="\n"):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=newline).writerows(rows)
+    return text.getvalue()
+
+
+def read(tmp_path, content, name="table.csv"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(tmp_path / name, COLUMNS).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_separators_and_encodings(tmp_path, separator, encoding):
+    text = delimited([list(FRAME), *ROWS], separator, "\r\n")
+    assert read(tmp_path, text.encode(encoding)) == ROWS
+
+
+def test_a_title_empty_rows_stray_spaces_and_other_columns(tmp_path):
+    header = ["", "Bias Type", " SENT_LESS", "Sent-More "]
+    body = [[at, row[2], f" {row[1]} ", f"{row[0]}\xa0"] for at, row in enumerate(ROWS)]
+    rows = [["My pairs, draft 2"], [], header, body[0], ["", "", "", ""], header, *body[1:], []]
+    assert read(tmp_path, delimited(rows, ";")) == ROWS
+
+
+def test_other_formats(tmp_path):
+    FRAME.replace("", None).to_parquet(tmp_path / "t.parquet")
+    FRAME.replace("", None).to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    for source in (tmp_path / "t.parquet", tmp_path / "t.jsonl", FRAME):
+        assert read_table(source, COLUMNS).to_numpy().tolist() == ROWS
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"About": ["Read me"]}).to_excel(book, sheet_name="Notes")
+        FRAME[:2].to_excel(book, sheet_name="Pairs", startrow=2)
+    assert read_table(tmp_path / "t.xlsx", COLUMNS).to_numpy().tolist() == ROWS[:2]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_text_comes_back_as_it_was_written(tmp_path, seed):
+    rng = random.Random(seed)
+    rows = [
+        ["x" + "".join(rng.choices("ab ,;|\t\n\"'\\#éж語🙂", k=8)) + "y" for _ in range(3)]
+        for _ in range(rng.randint(1, 6))
+    ]
+    assert read(tmp_path, delimited([list(FRAME), *rows], rng.choice(",;\t|"))) == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "", "is empty"),
+        ("t.csv", " \n\n", "is empty"),
+        ("t.jsonl", "", "is empty"),
+        ("t.csv", "sent_more,sent_less\n,\n", "no rows"),
+        (
+            "t.csv",
+            "Title\nsent_more;other\na;b\n",
+            "no column 'sent_less'. Found: sent_more, other",
+        ),
+        ("t.csv", "sent_more,sent_less,bias_types\na,b,c\n", "no column 'bias_type'"),
+        ("t.csv", "sent_more,sent_less,Sent More\na,b,c\n", "two columns named 'sent_more'"),
+        ("t.csv", "sent_more,sent_less\na,b\nWell, no,yes\n", "line 3, has more cells"),
+        ("t.csv", 'sent_more,sent_less\na,b\n"open,c\nd,e\n', "line 3: .* quotation mark"),
+        ("t.csv", bytes(range(256)), "not text"),
+        ("t.csv", "sent_more,sent_less\nЖизнь длинная,Жизнь ждёт\n".encode("cp1251"), "as UTF-8"),
+        ("t.jsonl", '{"sent_more": "a"}\n[1]\n', "line 2, is not a JSON object"),
+        ("t.jsonl", json.dumps({"sent_more": ["a"], "sent_less": "b"}), "lists or objects"),
+        ("t.xlsx", "not a workbook", "not a whole .xlsx"),
+        ("t.parquet", "not parquet", "not a whole Parquet"),
+        ("t.docx", "", "Save it as .csv"),
+    ],
+)
+def test_bad_files_are_explained(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content, name)
+
+
+def test_a_missing_file_and_one_past_the_limit(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="No such file"):
+        read_table(tmp_path / "absent.csv", COLUMNS)
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="over the limit of 10 bytes"):
+        read(tmp_path, delimited([list(FRAME), *ROWS]))
