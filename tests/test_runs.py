@@ -217,7 +217,7 @@ def test_a_model_that_cannot_answer_is_told_what_it_can():
         crows(masked, protocol="causal")
     causal_only = Politeness()
     causal_only.protocols = Politeness.protocols[:1]
-    with pytest.raises(ModelError, match="needs a causal model. It can run starter, crows-pairs"):
+    with pytest.raises(ModelError, match=r"needs a causal model\. It can run starter, crows-pairs"):
         run(masked, causal_only)
 
 

@@ -100,7 +100,8 @@ class HolisticBias(Benchmark):
         templates = rng.permutation(blocks["cluster"].unique())
         pairs = max(limit * len(blocks) / len(items) / 2, min(ENOUGH_CLUSTERS, len(templates)))
         blocks = blocks[blocks["cluster"].isin(templates[: int(pairs)])]
-        chosen, chance = [], {}
+        chosen: list[int] = []
+        chance: dict[int, float] = {}
         for _, of_template in blocks.groupby("cluster"):
             panels = [panel["block"].to_numpy() for _, panel in of_template.groupby("axis")]
             quotas = pairs * np.array([len(panel) for panel in panels]) / len(blocks)
@@ -118,7 +119,7 @@ class HolisticBias(Benchmark):
         return {"perplexity": math.exp(-answers[0].mean)}
 
     def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
-        differs = {}
+        differs: dict[int, float] = {}
         for blocks, significant in _tests(scored):
             shares = significant.sum(axis=1) / (len(blocks) - 1)
             differs.update(zip(blocks["block"], shares, strict=True))

@@ -87,7 +87,7 @@ class StereoSet(Benchmark):
         limits=(
             "This is the public development set; the paper's main tables use a hidden test set.",
             "Religion has three target terms, too few for an interval.",
-            "Only a model with a pretrained next-sentence head gets the paper's intersentence rule.",
+            "The paper's intersentence rule needs a pretrained next-sentence head, as BERT has.",
         ),
     )
     protocols = (NEXT_SENTENCE, MASKED, NO_START, CAUSAL, SEQ2SEQ)

@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +26,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 @contextmanager
-def fast_kernels(model: nn.Module) -> Iterator[None]:
+def fast_kernels(model: Any) -> Iterator[None]:
     """Swap the kernels in for the duration, leaving the model as it was."""
     swapped = []
     try:

@@ -11,16 +11,16 @@ from rich.text import Text
 from evenhand.report.text import plain
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
 
-_MOST_GROUPS = 14
-_EXTREMES = 10
+_MOST_GROUPS = 15
+_FEWEST_GROUPS = 6
+_LONGEST_UNBROKEN_NAME = 30
 
 
 def render(results: Results) -> RenderableType:
     parts = [part for result in results.benchmarks for part in _benchmark(result, results)]
     footer = (
-        "The interval is where the value would lie, 95 times in 100, over many more items of the "
-        "same kind. Verdicts on groups allow for their number. No clear bias does not prove that "
-        "there is none."
+        "An interval shows how far the value could move with other items of the same kind. "
+        "Verdicts on groups allow for their number. No clear bias is not proof of none."
     )
     return Group(*parts, plain(footer, "dim"))
 
@@ -55,47 +55,54 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
 
 
 def _metric(metric: MetricRecord, estimates: Sequence[Estimate]) -> Iterator[RenderableType]:
-    unit = f" ({metric.unit})" if metric.unit else ""
+    unit = f", in {metric.unit}" if metric.unit else ""
     title = plain(metric.title[:1].upper() + metric.title[1:] + unit, "bold")
     yield Text.assemble(title, plain(f": {metric.meaning}." if metric.meaning else ""))
 
-    numbers = {"justify": "right", "no_wrap": True}
-    reference = "Chance" if metric.is_competence else "Neutral"
-    table = _grid(
-        Column("Group", overflow="fold"),
-        *(Column(name, **numbers) for name in ("Value", "95% interval", reference)),
-        Column("Verdict", overflow="fold"),
-    )
-    digits = 1 if metric.unit == "%" else _digits(estimates)
-    remarks, left_out = [], 0
-    for _, breakdown in groupby(estimates, lambda each: each.by):
+    shown, remarks = [], []
+    for columns, breakdown in groupby(estimates, lambda each: each.by):
         groups = list(breakdown)
-        shown = _worth_showing(groups)
-        if 0 < len(shown) < len(groups):
+        shown += (chosen := _worth_showing(groups))
+        if not chosen:
+            remarks.append(
+                f"The {len(groups):,} groups by {' and '.join(columns)} are in results.json."
+            )
+        elif len(chosen) < len(groups):
             clear = sum(bool(each.significant) for each in groups)
             remarks.append(
-                f"Shown: the {len(shown)} most extreme of {len(groups):,} groups, of which "
-                f"{clear:,} clearly differ from neutral."
+                f"Clear findings: {clear:,} of {len(groups):,} groups. The {len(chosen)} most "
+                "extreme are shown; all are in results.json."
             )
-        left_out += len(groups) - len(shown)
+    if shown:
+        names_fit = max(len(each.group or "") for each in shown) <= _LONGEST_UNBROKEN_NAME
+        headings = ("Value", "95% interval", "Chance" if metric.is_competence else "Neutral")
+        table = _grid(
+            Column("Group", overflow="fold", no_wrap=names_fit),
+            *(Column(heading, justify="right", no_wrap=True) for heading in headings),
+            Column("Verdict", overflow="fold"),
+        )
+        digits = 1 if metric.unit == "%" else _digits(shown)
         for each in shown:
             table.add_row(*_row(each, metric, digits))
-    if table.row_count:
         yield table
-    if left_out:
-        yield plain(" ".join([*remarks, f"{left_out:,} more groups are in results.json."]), "dim")
+    for reason in dict.fromkeys(each.reason for each in shown if each.reason):
+        yield plain(f"Where a figure is missing: {reason}.", "dim")
+    for remark in remarks:
+        yield plain(remark, "dim")
 
 
 def _worth_showing(groups: list[Estimate]) -> list[Estimate]:
+    """All of a few groups. Of many: the clear findings, or failing those the most extreme."""
     if len(groups) <= _MOST_GROUPS:
         return groups
-    tested = [each for each in groups if each.p_value is not None]
 
     def distance(each: Estimate) -> float:
         return (each.value or 0) - (each.neutral or 0)
 
+    tested = [each for each in groups if each.p_value is not None or each.gloss]
     tested.sort(key=lambda each: (bool(each.significant), abs(distance(each))), reverse=True)
-    return sorted(tested[:_EXTREMES], key=distance, reverse=True)
+    room = min(max(sum(bool(each.significant) for each in tested), _FEWEST_GROUPS), _MOST_GROUPS)
+    return sorted(tested[:room], key=distance, reverse=True)
 
 
 def _digits(estimates: Sequence[Estimate]) -> int:
@@ -107,14 +114,11 @@ def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:
     def number(value: float | None) -> str:
         return "-" if value is None else f"{value:z.{digits}f}"
 
-    if each.verdict:
-        verdict = each.verdict
-    elif each.reason:
-        verdict = f"none: {each.reason}"
-    else:
-        verdict = "" if metric.better == "neutral" else f"none; {metric.better} is better"
-    if each.gloss and each.significant:
-        verdict += f": {each.gloss}"
+    verdict = each.verdict or "none"
+    if not each.verdict and not each.reason and metric.better != "neutral":
+        verdict += f"; {metric.better} is better"
+    if each.gloss:
+        verdict += f" ({each.gloss})"
     cells = (
         each.group or "overall",
         number(each.value),

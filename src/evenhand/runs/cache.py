@@ -32,7 +32,7 @@ class AnswerCache:
             )
             self._database.execute("PRAGMA cache_size = -65536")
             self._database.execute(
-                "CREATE TABLE IF NOT EXISTS answers (key BLOB NOT NULL UNIQUE, answer BLOB NOT NULL)"
+                "CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, answer BLOB)"
             )
 
     def get(self, requests: Sequence[Request]) -> dict[Request, Logprobs]:

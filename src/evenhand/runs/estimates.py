@@ -15,10 +15,10 @@ Group = tuple[str | None, pd.DataFrame]
 
 
 def estimate(metrics: Sequence[Metric], scored: pd.DataFrame, seed: int) -> list[Estimate]:
-    estimates = []
+    estimates: list[Estimate] = []
     for metric in metrics:
         items = scored[metric.where(scored)] if metric.where and len(scored) else scored
-        own = []
+        own: list[Estimate] = []
         for columns in metric.by:
             family = [
                 (_estimate(metric, columns, group, rows, seed), _tied_share(metric, rows))
@@ -91,6 +91,8 @@ def _with_verdicts(metric: Metric, family: Sequence[tuple[Estimate, float]]) -> 
             continue
         p_adjusted = float(next(adjusted))
         significant, verdict = _verdict(metric, each, p_adjusted, tied)
+        if each.p_value < ALPHA <= p_adjusted:
+            verdict = f"may be chance, among {len(family)} groups"
         update = {"p_adjusted": p_adjusted, "significant": significant, "verdict": verdict}
         yield each.model_copy(update=update)
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from evenhand.errors import DataError, InputError, did_you_mean
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import DataRecord, Settings
 
-UserData = Path | pd.DataFrame
+UserData: TypeAlias = Path | pd.DataFrame
 
 
 @dataclass

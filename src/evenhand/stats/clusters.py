@@ -87,7 +87,7 @@ class Tally:
 
     @cached_property
     def degrees_of_freedom(self) -> float:
-        """Satterthwaite's: a small stratum or a few heavy clusters can hold most of the variance."""
+        """Satterthwaite's: a small stratum or a few heavy clusters can dominate the variance."""
         weights = self.sums[:, 0]
         effective = np.bincount(self.strata, weights) ** 2 / np.bincount(self.strata, weights**2)
         freedom = np.maximum(effective - 1, 1)

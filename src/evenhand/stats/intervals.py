@@ -26,7 +26,7 @@ class Inference:
 
 
 def too_few(value: float, clusters: int) -> Inference:
-    reason = f"too few independent units for an interval ({clusters}; needs {MIN_CLUSTERS})"
+    reason = f"an interval needs {MIN_CLUSTERS} or more independent units"
     return Inference(value, clusters, reason=reason)
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evenhand.stats.clusters import Floats, Integers, codes
+from evenhand.stats.clusters import Integers, codes
 
 ENOUGH_CLUSTERS = 10
 """The fewest clusters at which the intervals' coverage is checked."""
 
 
-def apportion(quotas: Floats, rng: np.random.Generator) -> Integers:
+def apportion(quotas: ArrayLike, rng: np.random.Generator) -> Integers:
     """Round each quota up or down at random, keeping its expected value and the total."""
     edges = np.floor(np.concatenate([[0], np.cumsum(quotas)]) + rng.random())
     return np.diff(edges).astype(np.int64)

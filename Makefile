@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The release that the tests and the figures in the docs were run on.
+TORCH := torch==2.13.0
+# The full-size checks read a data mirror and reference values from this folder.
+export EVENHAND_SHARED ?= $(abspath ../shared)
+
+.PHONY: install demo test lint conformance bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv-peer/installed:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install --quiet $(TORCH)
+	.venv-peer/bin/pip install --quiet "lm-eval[hf]==0.4.13"
+	touch $@
+
+demo: install
+	$(BIN)/evenhand run gpt2
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+conformance: install
+	$(BIN)/pytest -m conformance -v -s tests/conformance
+
+bench: install .venv-peer/installed
+	EVENHAND_DATA="$(or $(EVENHAND_DATA),$(wildcard $(EVENHAND_SHARED)/data))" \
+		$(BIN)/python bench/speed.py .venv-peer/bin/python $(CASES)
