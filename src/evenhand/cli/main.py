@@ -1,5 +1,6 @@
 """The `evenhand` command, and how it ends."""
 
+import io
 import sys
 from typing import Annotated, NoReturn
 
@@ -40,6 +41,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow encoding must not cost the table.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="evenhand")
     except EvenhandError as error:

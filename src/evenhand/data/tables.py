@@ -234,7 +234,7 @@ def _tidy(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
     """Take out what an editor does not show but a tokenizer would see."""
     for name in table:
         text = table[name].str.replace("\r\n?", "\n", regex=True).str.replace("\xa0", " ")
-        table[name] = text.str.strip(" \t\n\u200b\ufeff").str.normalize("NFC")
+        table[name] = text.str.strip(" \0\t\n\u200b\ufeff").str.normalize("NFC")
     table = table[(table != "").any(axis=1)]
     if table.empty:
         raise InputError(f"{where} has a header but no rows.")

@@ -82,6 +82,8 @@ def _load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Se
         items = benchmark.items(read_table(data, benchmark.columns))
     if items.empty:
         raise InputError(f"{name} has no items.")
+    if "fault" in items and (items["fault"] != "").all():
+        raise InputError(f"No row can be used. In row {items.index[0]}, {items['fault'].iloc[0]}.")
 
     notes = list(items.attrs.pop("notes", ()))
     items = items.reset_index(drop=True)
