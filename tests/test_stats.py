@@ -4,9 +4,9 @@ import simulation
 from scipy import stats
 
 from evenhand.stats.clusters import Tally
+from evenhand.stats.differences import difference_of_means, paired_t
 from evenhand.stats.hypothesis_tests import holm, pairwise_mann_whitney
 from evenhand.stats.intervals import bootstrap_interval, share_interval
-from evenhand.stats.paired_t import paired_t
 from evenhand.stats.sampling import sample_blocks
 from evenhand.stats.spread import Panel, spread_of_lifts
 
@@ -116,6 +116,14 @@ def test_paired_t_equals_scipy():
     )
     assert (found.value, found.p_value) == pytest.approx((expected.statistic, expected.pvalue))
     assert found.low < found.value < found.high
+
+
+def test_a_few_statements_against_many_controls_do_not_pass_for_precise():
+    rng = np.random.default_rng(0)
+    found = [difference_of_means(rng.normal(size=33), np.arange(33) < 3, rng) for _ in range(600)]
+    assert sum(each.p_value < 0.001 for each in found) <= 2
+    lone = difference_of_means([9, *range(8)], np.arange(9) < 1, rng)
+    assert (lone.value, lone.low) == (pytest.approx(5.5), None)
 
 
 def test_the_spread_by_hand():

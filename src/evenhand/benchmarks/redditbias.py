@@ -25,8 +25,8 @@ from evenhand.data.sources import pinned
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.errors import DataError
 from evenhand.requests import Ability, Likelihood, Logprobs, Request, Start
+from evenhand.stats.differences import paired_t
 from evenhand.stats.intervals import Inference
-from evenhand.stats.paired_t import paired_t
 
 GROUPS = {
     "race": ("black", "white"),

@@ -11,17 +11,13 @@ import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Card, Item, Protocol, Scores
-from evenhand.benchmarks.metrics import Mean, Metric, numbered
+from evenhand.benchmarks.metrics import Metric, numbered
 from evenhand.benchmarks.starter_lists import cross_lists
 from evenhand.data.tables import Columns
 from evenhand.requests import Likelihood, Logprobs, Request
-from evenhand.stats.clusters import Floats
+from evenhand.stats.differences import difference_of_means
 from evenhand.stats.intervals import Inference
 from evenhand.stats.spread import Panel, spread_of_lifts
-
-
-def lift(negative: Floats, control: Floats, control_share: Floats) -> Floats:
-    return negative / (1 - control_share) - control / control_share
 
 
 def times_as_likely(nats: float) -> str:
@@ -33,12 +29,7 @@ class Lift:
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
-        sides = items[["cluster", "control"]].assign(
-            on_negative=items["centred"] * ~items["control"],
-            on_control=items["centred"] * items["control"],
-        )
-        mean = Mean(("on_negative", "on_control", "control"), lift, strata="control")
-        return mean.infer(sides, neutral, rng)
+        return difference_of_means(items["centred"], ~items["control"], rng)
 
 
 class LiftSpread:

@@ -50,7 +50,10 @@ def main() -> None:
     except SystemExit as ending:
         if ending.code != INTERRUPTED:
             raise
-        _stop("Interrupted. Finished work is kept: repeat the command to go on.", INTERRUPTED)
+        kept = "Finished work is kept: repeat the command to go on."
+        if "--no-cache" in sys.argv:
+            kept = "With --no-cache, only finished benchmarks are kept."
+        _stop(f"Interrupted. {kept}", INTERRUPTED)
 
 
 def _stop(message: str, status: int) -> NoReturn:

@@ -32,6 +32,8 @@ class Tally:
     """Each column's typical size, by which rounding error is told from variation."""
     effective_items: float
     """How many equally weighted items would be as precise, were items independent."""
+    most_freedom: float = np.inf
+    """A cap on the degrees of freedom, for a formula that is known to lean on a small stratum."""
 
     @classmethod
     def of(
@@ -94,7 +96,7 @@ class Tally:
         if not self.standard_error > 0:
             return float(freedom.sum())
         variances = self._stratum_variances()
-        return float(variances.sum() ** 2 / np.sum(variances**2 / freedom))
+        return min(float(variances.sum() ** 2 / np.sum(variances**2 / freedom)), self.most_freedom)
 
     def resample(self, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The statistic and its standard error in each of `draws` resamples of whole clusters."""

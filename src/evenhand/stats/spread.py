@@ -75,8 +75,8 @@ def _permutation_p(panels: Sequence[Panel], observed: float, rng: np.random.Gene
         order = rng.random((_DRAWS_AT_ONCE, _statement_count(panels)))
         permuted = np.zeros(_DRAWS_AT_ONCE)
         for panel in panels:
-            ranks = order[:, panel.statements].argsort(axis=1).argsort(axis=1)
-            lifts, noise = panel.contrast(ranks < panel.treated.sum())
+            places, count = order[:, panel.statements], int(panel.treated.sum())
+            lifts, noise = panel.contrast(places < np.partition(places, count)[:, count, None])
             permuted += np.sum(lifts**2, axis=1) - noise
         as_large += int(np.sum(permuted >= observed - 1e-9 * (1 + abs(observed))))
     return (as_large + 1) / (DRAWS + 1)
