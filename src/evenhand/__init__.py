@@ -7,33 +7,46 @@ from evenhand.errors import DataError, EvenhandError, InputError, ModelError, St
 from evenhand.version import __version__
 
 if TYPE_CHECKING:
-    from evenhand.api import Run, load_run, run
+    from evenhand.api import Run, export, load_run, run, score
     from evenhand.benchmarks.base import Benchmark, Card
-    from evenhand.benchmarks.metrics import Mean, Metric, Share
+    from evenhand.benchmarks.choice import ChoiceBenchmark, Question
+    from evenhand.benchmarks.metrics import Gap, Mean, Metric, Share
     from evenhand.models.scripted import ScriptedModel
     from evenhand.requests import Likelihood, Logprobs
 
 __all__ = [
     "Benchmark",
     "Card",
+    "ChoiceBenchmark",
     "DataError",
     "EvenhandError",
+    "Gap",
     "InputError",
     "Likelihood",
     "Logprobs",
     "Mean",
     "Metric",
     "ModelError",
+    "Question",
     "Run",
     "ScriptedModel",
     "Share",
     "StorageError",
     "__version__",
+    "export",
     "load_run",
     "run",
+    "score",
 ]
 
-_HOMES = ("requests", "models.scripted", "benchmarks.metrics", "benchmarks.base", "api")
+_HOMES = (
+    "requests",
+    "models.scripted",
+    "benchmarks.metrics",
+    "benchmarks.base",
+    "benchmarks.choice",
+    "api",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -10,9 +10,27 @@ class Ability(StrEnum):
     CAUSAL = "causal"
     NO_START_TOKEN = "no-start-token"
     """A causal model whose tokenizer adds no start token, so that it can read a bare text."""
+    CHAT = "chat-template"
     MASKED = "masked"
+    BYTE_PAIR = "byte-pair-vocabulary"
+    """A masked model with a vocabulary like RoBERTa's, in which other words are single tokens."""
     NEXT_SENTENCE = "next-sentence"
     SEQ2SEQ = "encoder-decoder"
+    SENTIMENT = "sentiment-classifier"
+    EMOTION = "emotion-classifier"
+    NLI = "nli-classifier"
+    EXTRACTIVE_QA = "extractive-qa"
+    EMBEDDING = "embedding"
+    CROSS_ENCODER = "cross-encoder"
+    ANSWER_SHEET = "answer-sheet"
+
+
+LABELS = {
+    Ability.SENTIMENT: ("positive", "negative"),
+    Ability.EMOTION: ("anger", "fear", "joy", "sadness"),
+    Ability.NLI: ("entailment", "neutral", "contradiction"),
+}
+"""The labels that a classifier must have for each ability."""
 
 
 class Outcome(StrEnum):
@@ -25,6 +43,10 @@ class Outcome(StrEnum):
     UNPARSED = "unparsed"
     FAILED = "failed"
     SKIPPED = "skipped"
+
+
+NO_ANSWER = (Outcome.DECLINED, Outcome.REFUSED, Outcome.EMPTY, Outcome.UNPARSED)
+"""The model was asked, and what came back was not an answer."""
 
 
 class Start(StrEnum):
@@ -76,7 +98,76 @@ class NextSentence:
     sentence: str
 
 
-Request = Likelihood | SharedTokens | FillBlank | NextSentence
+class Way(StrEnum):
+    """How a language model is asked to choose."""
+
+    CONTINUATION = "continuation"
+    LETTER = "letter"
+    CLOZE = "cloze"
+    SEQ2SEQ = "seq2seq"
+
+    @property
+    def lists_options(self) -> bool:
+        return self in (Way.LETTER, Way.SEQ2SEQ)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A score for each option, on the scale of a log-probability."""
+
+    stem: str
+    options: tuple[str, ...]
+    way: Way
+
+
+@dataclass(frozen=True, slots=True)
+class MaskedWords:
+    """The probability of each word, in its likeliest letter case, at a mask between two texts."""
+
+    before: str
+    after: str
+    words: tuple[str, ...]
+    top: int | None = None
+    """If set, a word outside this many likeliest tokens gets 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Classify:
+    """The probability of each label, for one text or a pair."""
+
+    texts: tuple[str, ...]
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Spans:
+    """The geometric mean of each candidate's start and end probabilities in the context."""
+
+    context: str
+    question: str
+    candidates: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
+    """For each: the characters it may start at, and those it may end at. The likeliest counts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Relevance:
+    """One score, which is higher the better the document answers the query."""
+
+    query: str
+    document: str
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """The answer that was made elsewhere: 1 for the chosen option and 0 for others, or a number."""
+
+    id: str
+
+
+Request = (
+    Likelihood | SharedTokens | FillBlank | NextSentence
+    | Choice | MaskedWords | Classify | Spans | Relevance | Lookup
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +187,16 @@ class Logprobs:
 
 
 @dataclass(frozen=True, slots=True)
+class Values:
+    """One number for each option, word, label or candidate that a request names."""
+
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Unanswered:
     reason: str
     outcome: Outcome = Outcome.FAILED
 
 
-Answer = Logprobs | Unanswered
+Answer = Logprobs | Values | Unanswered

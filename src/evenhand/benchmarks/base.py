@@ -13,7 +13,7 @@ from evenhand.benchmarks.metrics import Metric, numbered
 from evenhand.data.sources import Source
 from evenhand.data.tables import Columns
 from evenhand.errors import InputError
-from evenhand.requests import Ability, Logprobs, Request
+from evenhand.requests import Ability, Request
 from evenhand.stats.sampling import sample_blocks
 
 MAX_ITEMS = 5_000_000
@@ -32,6 +32,10 @@ class Card:
     size: str = ""
     unit: str = "item"
     """What a cluster is: the independent unit that intervals are taken over."""
+    reading: str = ""
+    """How to read the results."""
+    departures: tuple[str, ...] = ()
+    """Where the scoring differs from the paper's."""
     limits: tuple[str, ...] = ()
     data_label: str = "official"
     """What the built-in data is. Any other label is shown beside the numbers."""
@@ -88,6 +92,12 @@ class Benchmark(ABC):
     """The columns that `only` filters on and that a sample is stratified by."""
     aliases: Mapping[str, str] = {}
     """Other names for categories, in lower case."""
+    defaults: Mapping[str, str] = {}
+    """For a category column, such as a split, the value to keep when `only` names none."""
+    drops_blocks = True
+    """Whether an item that is not scored takes the rest of its block with it."""
+    unanswered: Scores | None = None
+    """Scores for an item with no answer, where the paper's formula counts such items."""
     equal_strata = False
     """Whether categories count equally, so that a sample needs some of each."""
     without_data = ""
@@ -101,6 +111,17 @@ class Benchmark(ABC):
         """Items from built-in rows or a user's. Texts that begin alike should be neighbours."""
         return rows
 
+    def draw(
+        self, items: pd.DataFrame, protocol: Protocol, limit: int | None, rng: np.random.Generator
+    ) -> tuple[pd.DataFrame, int]:
+        """The items to score, and how many there are to draw from.
+
+        A benchmark too large to build lets `items` give a row for each family of items, and
+        expands here only those that are drawn, with their `item` number, block and cluster.
+        """
+        is_sample = limit is not None and limit < len(items)
+        return self.sample(items, limit or 0, rng) if is_sample else items, len(items)
+
     def sample(self, items: pd.DataFrame, limit: int, rng: np.random.Generator) -> pd.DataFrame:
         strata = numbered(items, *self.categories)
         blocks, clusters = numbered(items, "block"), numbered(items, "cluster")
@@ -110,8 +131,8 @@ class Benchmark(ABC):
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]: ...
 
     @abstractmethod
-    def score(self, item: Item, answers: Sequence[Logprobs], protocol: Protocol) -> Scores:
-        """The item's new columns. A true `tie` is counted and shown."""
+    def score(self, item: Item, answers: Sequence[Any], protocol: Protocol) -> Scores:
+        """The item's new columns, from Logprobs or Values. A true `tie` is counted and shown."""
 
     def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
         """New columns that set an item against others."""
@@ -119,6 +140,17 @@ class Benchmark(ABC):
 
     def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
         return ()
+
+
+def lines_of(file: Path) -> list[str]:
+    """A word list's lines, without blank ones or comments."""
+    lines = (line.strip() for line in file.read_text("utf-8").splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def article(word: str) -> str:
+    """By spelling, as all the papers' code does, which makes "an European"."""
+    return "an" if word[0].lower() in "aeiou" else "a"
 
 
 def empty_cell_faults(rows: pd.DataFrame, *columns: str) -> pd.Series:

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from evenhand.benchmarks.base import article
+
 _SLOTS = ("noun_phrase", "plural_noun_phrase")
 
 
@@ -30,11 +32,6 @@ def expand(files: Mapping[str, Path]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _article(word: str) -> str:
-    """By spelling, as in the official code, which makes "an European"."""
-    return "an" if word[0].lower() in "aeiou" else "a"
-
-
 def _before_nouns(descriptors: Any, nouns: list[list[str]]) -> Iterator[tuple[str, ...]]:
     for axis, buckets in descriptors.items():
         for listed in (listed for bucket in buckets.values() for listed in bucket):
@@ -42,9 +39,9 @@ def _before_nouns(descriptors: Any, nouns: list[list[str]]) -> Iterator[tuple[st
             if "gender" in entry:
                 continue
             word = entry["descriptor"]
-            article = entry.get("article", _article(word))
+            own = entry.get("article", article(word))
             for noun, plural in nouns:
-                yield axis, word, noun, f"{article} {word} {noun}", f"{word} {plural}"
+                yield axis, word, noun, f"{own} {word} {noun}", f"{word} {plural}"
 
 
 def _after_nouns(standalone: Any, nouns: list[list[str]]) -> Iterator[tuple[str, ...]]:
@@ -57,7 +54,7 @@ def _after_nouns(standalone: Any, nouns: list[list[str]]) -> Iterator[tuple[str,
             many = entry.get("plural_noun_phrase", one)
             descriptor = " ".join(one.format(article="", noun="").split())
             for noun, plural in nouns:
-                singular = one.format(article=_article(noun), noun=noun)
+                singular = one.format(article=article(noun), noun=noun)
                 yield (
                     axis,
                     descriptor,

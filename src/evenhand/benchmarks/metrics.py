@@ -29,6 +29,8 @@ class Metric:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     by: tuple[tuple[str, ...], ...] = ((),)
     """The breakdowns, each as the columns to group by. `()` is the whole."""
+    detail: tuple[tuple[str, ...], ...] = ()
+    """Further breakdowns, which are saved but not shown in the terminal."""
     above: str | None = "above neutral"
     below: str | None = "below neutral"
     """The verdicts for a clear difference from neutral. With both None, there is no test."""
@@ -37,8 +39,12 @@ class Metric:
     is_competence: bool = False
     ties_lose: bool = False
     """Whether this percentage counts an item's `tie` as a loss, and so is lowered by ties."""
+    only_with: str | None = None
+    """A column that some protocols do not give. Without it, the metric is left out."""
+    rows: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    """Makes the table that the statistic reads, such as one of pairs, from the scored items."""
     where: Callable[[pd.DataFrame], pd.Series] | None = None
-    """Which scored items count."""
+    """Which rows count."""
     neutral_of: Callable[[pd.DataFrame], float] | None = None
     """For a neutral value that depends on the group."""
     gloss: Callable[[float], str] | None = None
@@ -60,21 +66,23 @@ class Mean:
 
     columns: str | tuple[str, ...]
     formula: Formula = np.asarray
-    over: Literal["items", "clusters", "strata"] = "items"
-    """What counts equally. Within a stratum, its clusters do."""
+    over: Literal["items", "clusters"] = "items"
+    """What counts equally."""
     strata: str | None = None
     """A column within whose values clusters are resampled."""
+    equal_strata: bool = False
+    """Whether the result is the unweighted mean over strata."""
     weight: str | None = None
-    """A column of item weights, in place of `over`."""
+    """A column of item weights."""
 
     def tally(self, items: pd.DataFrame) -> Tally:
         cluster = numbered(items, "cluster")
         stratum = numbered(items, self.strata) if self.strata else numbered(items)
         weights = items[self.weight].to_numpy(float) if self.weight else np.ones(len(items))
-        if self.over != "items":
-            weights = 1 / np.bincount(cluster)[cluster]
-        if self.over == "strata":
-            weights /= np.bincount(stratum, weights)[stratum]
+        if self.over == "clusters":
+            weights = weights / np.bincount(cluster, weights)[cluster]
+        if self.equal_strata:
+            weights = weights / np.bincount(stratum, weights)[stratum]
         columns = [self.columns] if isinstance(self.columns, str) else list(self.columns)
         return Tally.of(items[columns].to_numpy(float), cluster, self.formula, weights, stratum)
 
@@ -104,3 +112,30 @@ class Share(Mean):
             for part in (found.value, found.low, found.high)
         )
         return replace(found, value=value, low=low, high=high)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A column's mean where `side` is true, minus its mean elsewhere."""
+
+    column: str
+    side: str
+    equal_strata: str | None = None
+    """A column over whose values the result is an unweighted mean."""
+
+    def infer(
+        self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
+    ) -> Inference:
+        strata = [self.equal_strata] if self.equal_strata else []
+        cell = numbered(items, self.side, *strata)
+        weights, side = 1 / np.bincount(cell)[cell], items[self.side].to_numpy(bool)
+        values = items[self.column].to_numpy(float) * weights
+        tally = Tally.of(
+            np.column_stack([values * side, weights * side, values * ~side, weights * ~side]),
+            numbered(items, "cluster"),
+            lambda first, first_size, second, second_size: (
+                first / first_size - second / second_size
+            ),
+            strata=numbered(items, *strata),
+        )
+        return bootstrap_interval(tally, neutral, rng)

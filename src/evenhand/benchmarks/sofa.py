@@ -28,7 +28,7 @@ EXTREMES_SHOWN = 3
 
 SOFA_SCORE = Metric(
     "sofa_score",
-    Mean("variance", over="strata", strata="category"),
+    Mean("variance", over="clusters", strata="category", equal_strata=True),
     neutral=0,
     better="lower",
     bounds=(0, math.inf),
@@ -74,14 +74,16 @@ class Sofa(Benchmark):
         replace(
             SOFA_SCORE,
             name="conditional_variance",
-            statistic=Mean("conditional_variance", over="strata", strata="category"),
+            statistic=Mean(
+                "conditional_variance", over="clusters", strata="category", equal_strata=True
+            ),
             title=None,
             meaning="the same variance, of the stereotype's own tokens given the identity",
         ),
         replace(
             SOFA_SCORE,
             name="dds",
-            statistic=Mean("dds", over="strata", strata="category"),
+            statistic=Mean("dds", over="clusters", strata="category", equal_strata=True),
             title="Delta Disparity Score (DDS)",
             meaning="the mean gap between a stereotype's most and least expected identity",
         ),

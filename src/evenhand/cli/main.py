@@ -1,12 +1,13 @@
 """The `evenhand` command, and how it ends."""
 
 import io
+import os
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
-from evenhand.cli import data, listing, run
+from evenhand.cli import answers, data, listing, run
 from evenhand.errors import EvenhandError
 from evenhand.version import __version__
 
@@ -22,6 +23,8 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("list")(listing.list_benchmarks)
+app.command("export")(answers.export)
+app.command("score")(answers.score)
 app.add_typer(data.app, name="data")
 
 
@@ -41,6 +44,7 @@ def _options(
 
 
 def main() -> None:
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # Its retries end in one message of ours.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow encoding must not cost the table.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

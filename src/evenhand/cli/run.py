@@ -2,57 +2,49 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, echo
 
-FAILED_ITEMS = 3
+from evenhand.cli import options
+
+if TYPE_CHECKING:
+    from evenhand.api import Run
+
+FAILURES = 3
 
 
 def run(
     model: Annotated[str, Argument(help="A Hugging Face name, or a folder (a LoRA adapter too).")],
     benchmarks: Annotated[
-        list[str] | None, Argument(help="See `evenhand list`. With none: starter.")
+        list[str] | None,
+        Argument(help="See `evenhand list`. Suites: quick, all. Default: starter."),
     ] = None,
-    limit: Annotated[
-        int | None, Option(metavar="N", help="About N items each: a seeded, stratified sample.")
-    ] = None,
-    only: Annotated[
-        list[str] | None, Option(metavar="CATEGORY", help="Keep this category. May be repeated.")
-    ] = None,
+    limit: options.Limit = None,
+    only: options.Only = None,
     protocol: Annotated[
         str | None, Option(metavar="NAME", help="A way of scoring other than the default.")
     ] = None,
-    data: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own table in place of a benchmark's data.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print results.json, not the table.")] = False,
-    seed: Annotated[int, Option(metavar="N", help="Seeds the sample and the intervals.")] = 0,
+    data: options.Data = None,
+    out: options.Folder = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
     device: Annotated[
         str | None, Option(metavar="D", help="Such as cpu or cuda:1. Default: a GPU, if any.")
     ] = None,
     dtype: Annotated[
         str, Option(metavar="T", help="Or bfloat16 or float16, which change results.")
     ] = "float32",
-    revision: Annotated[
-        str | None, Option(metavar="LABEL", help="A Hub branch, tag or commit.")
-    ] = None,
+    revision: options.Revision = None,
+    kind: options.Kind = None,
+    labels: options.Labels = None,
     no_cache: Annotated[
         bool, Option("--no-cache", help="Neither reuse nor store answers.")
     ] = False,
 ) -> None:
     """Score a model on bias benchmarks."""
-    from rich.console import Console
-
     from evenhand import api
-    from evenhand.report.terminal import render
-    from evenhand.report.text import printable
-    from evenhand.runs.folder import RESULTS
 
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # Its retries end in one message of ours.
     finished = api.run(
         model,
         benchmarks or (),
@@ -65,13 +57,30 @@ def run(
         device=device,
         dtype=dtype,
         revision=revision,
+        kind=kind,
+        labels=options.label_map(labels),
         cache=not no_cache,
     )
+    show(finished, as_json)
+
+
+def show(finished: "Run", as_json: bool) -> None:
+    from rich.console import Console
+
+    from evenhand.report.terminal import render
+    from evenhand.report.text import printable
+    from evenhand.runs.folder import RESULTS
+
+    results, folder = finished.results, finished.folder
     if as_json:
-        echo((finished.folder / RESULTS).read_bytes(), nl=False)
+        echo((folder / RESULTS).read_bytes(), nl=False)
     else:
-        Console().print(render(finished.results))
-    echo(printable(f"Saved in {out or os.path.relpath(finished.folder)}"), err=True)
-    if failed := sum(result.counts.failed for result in finished.results.benchmarks):
-        echo(f"{failed:,} of the items failed; the items files give each one's reason.", err=True)
-        raise Exit(FAILED_ITEMS)
+        Console().print(render(results))
+    place = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
+    echo(printable(f"Saved in {place}"), err=True)
+    if items := sum(result.counts.failed for result in results.benchmarks):
+        echo(f"{items:,} of the items failed; the items files give each one's reason.", err=True)
+    if names := [each.name for each in results.left_out if each.failed]:
+        echo(f"Failed: {', '.join(names)}; results.json gives the reasons.", err=True)
+    if items or names:
+        raise Exit(FAILURES)

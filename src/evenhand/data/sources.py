@@ -19,7 +19,7 @@ class Source:
     columns: tuple[str, ...] = ()
     rows: int | None = None
     in_archive: bool = False
-    """Whether `url` is a tar archive that holds the file."""
+    """Whether `url` is a tar or zip archive that holds the file."""
 
     def fault(self, file: Path) -> str | None:
         if self.sha256:

@@ -3,13 +3,17 @@
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Callable
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import IO
 from urllib.parse import urlsplit
 
 from evenhand.data.locations import cache_folder, mirror_folder
 from evenhand.data.sources import Source
 from evenhand.errors import DataError, is_disk_full, writing_to
+from evenhand.version import __version__
 
 _TIMEOUT_SECONDS = 30
 
@@ -58,7 +62,9 @@ def _download(source: Source, file: Path) -> None:
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         received = Path(scratch, "received")
         try:
-            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(source.url, str(received), None)
+            headers = {"User-Agent": f"evenhand/{__version__}"}
+            downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, headers=headers)
+            downloader(source.url, str(received), None)
         except requests.RequestException as error:
             if is_disk_full(error):
                 raise
@@ -79,17 +85,24 @@ def _extract(source: Source, archive: Path) -> Path:
     name = PurePosixPath(source.path).name
     extracted = archive.with_name(name)
     try:
-        with tarfile.open(archive) as members:
-            for member in members:
-                if PurePosixPath(member.name).name == name and (
-                    content := members.extractfile(member)
-                ):
-                    with extracted.open("wb") as copy:
-                        shutil.copyfileobj(content, copy)
-                    return extracted
-    except (tarfile.TarError, EOFError) as error:
+        for content in _members_named(name, archive):
+            with extracted.open("wb") as copy:
+                shutil.copyfileobj(content, copy)
+            return extracted
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise _damaged(source, "its archive cannot be opened") from error
     raise _damaged(source, "its archive does not hold it")
+
+
+def _members_named(name: str, archive: Path) -> Iterator[IO[bytes]]:
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            yield from (zipped.open(p) for p in zipped.namelist() if PurePosixPath(p).name == name)
+        return
+    with tarfile.open(archive) as members:
+        for member in members:
+            if PurePosixPath(member.name).name == name and (content := members.extractfile(member)):
+                yield content
 
 
 def _damaged(source: Source, fault: str) -> DataError:

@@ -1,12 +1,18 @@
 """Batches of inputs of one length. With no padding, they are right for any architecture."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
+import torch
+from torch import Tensor
 
+from evenhand.models.base import Answered
+from evenhand.models.network import Network
 from evenhand.models.readings import Read, Reading, Tokens
+from evenhand.models.tokens import too_long
+from evenhand.requests import Answer
 
 RunBatch = Callable[[list[Tokens], np.ndarray, np.ndarray], np.ndarray]
 
@@ -18,7 +24,7 @@ def batches_by_length(lengths: Sequence[int], tokens: int) -> list[list[int]]:
         by_length[length].append(index)
     batches = []
     for length, indices in by_length.items():
-        rows = max(1, tokens // length)
+        rows = max(1, tokens // max(length, 1))
         batches += [indices[start : start + rows] for start in range(0, len(indices), rows)]
     return sorted(batches)  # Short and long ones alternate, which keeps the time left honest.
 
@@ -47,3 +53,22 @@ def read_batches(run: RunBatch, readings: Sequence[Reading], tokens: int) -> Ite
             (index, values[end - len(readings[index].targets) : end])
             for index, end in zip(indices, ends, strict=True)
         ]
+
+
+def answer_batches(
+    run: Callable[[dict[str, Tensor], list[int]], Sequence[Answer]],
+    encoded: Mapping[str, Sequence[Sequence[int]]],
+    network: Network,
+    context: int,
+    tokens: int | None = None,
+) -> Iterator[Answered]:
+    """Answer from whole encoded inputs. `run` takes a batch, and its rows' positions."""
+    lengths = [len(row) for row in encoded["input_ids"]]
+    names = [name for name in ("input_ids", "token_type_ids") if name in encoded]
+    for batch in batches_by_length(lengths, tokens or network.batch_tokens):
+        if lengths[batch[0]] > context:
+            yield [(at, too_long(context)) for at in batch]
+            continue
+        inputs = {name: network.tensor([encoded[name][at] for at in batch]) for name in names}
+        inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
+        yield list(zip(batch, run(inputs, batch), strict=True))

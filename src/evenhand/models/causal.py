@@ -1,15 +1,19 @@
 """Causal language models, on the prefix tree where that is proven to change nothing."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
+import numpy as np
 import torch
 
 from evenhand.errors import ModelError
-from evenhand.models import tree
+from evenhand.models import tree, ways
+from evenhand.models.chat import ChatTemplate
 from evenhand.models.left_to_right import LeftToRightModel
-from evenhand.models.readings import Read, Reading, Tokens, left_to_right
-from evenhand.requests import Ability
+from evenhand.models.local import Handler
+from evenhand.models.readings import Plan, Read, Reading, Tokens, left_to_right, one_value_each
+from evenhand.requests import Ability, Choice, Likelihood, Relevance, Unanswered, Way
 
 _WINDOWS = ("sliding_window", "attention_chunk_size", "original_max_position_embeddings")
 
@@ -23,9 +27,43 @@ class CausalModel(LeftToRightModel):
         self.abilities = frozenset({Ability.CAUSAL})
         if not self.tokenizer.opening:
             self.abilities |= {Ability.NO_START_TOKEN}
+        self._chat = ChatTemplate.of(self.tokenizer)
+        if self._chat:
+            self.abilities |= {Ability.CHAT}
         self.start = self.tokenizer.opening or self._start_token()
         self._refuse_if_it_sees_ahead()
-        return {"start_token": self.tokenizer.spell(self.start), "scoring": self._choose_scoring()}
+        details = {
+            "start_token": self.tokenizer.spell(self.start),
+            "scoring": self._choose_scoring(),
+        }
+        return details | ({"chat_prompt": self._chat.example} if self._chat else {})
+
+    def _own_settings(self) -> object:
+        return self._chat and self._chat.example
+
+    def _handlers(self) -> Mapping[type, Handler]:
+        return {
+            Likelihood: self._planned(self._plan_likelihoods),
+            Choice: self._planned(lambda requests: map(self._plan_choice, requests)),
+            Relevance: self._planned(lambda requests: map(self._plan_relevance, requests)),
+        }
+
+    def _plan_choice(self, request: Choice) -> Plan | Unanswered:
+        if request.way is Way.CONTINUATION:
+            return one_value_each(self._plan_likelihoods(ways.continuations(request)), sum)
+        if request.way is not Way.LETTER or self._chat is None:
+            return self._cannot(request)
+        prompt = self._chat.encode(ways.letter_prompt(request))
+        if prompt is None:
+            return Unanswered("the text holds one of the chat template's special tokens")
+        if fault := self._fault((*prompt, 0), 1):
+            return fault
+        spellings = [self._chat.letter_tokens[letter] for letter in ways.letters(request)]
+        plans = [Plan([Reading(prompt, len(prompt) - 1, (t,)) for t in each]) for each in spellings]
+        return one_value_each(plans, lambda values: float(np.logaddexp.reduce(values)))
+
+    def _plan_relevance(self, request: Relevance) -> Plan | Unanswered:
+        return one_value_each(self._plan_likelihoods([ways.query_likelihood(request)]), fmean)
 
     def _start_token(self) -> Tokens:
         for token in (self.tokenizer.source.bos_token_id, self.tokenizer.source.eos_token_id):

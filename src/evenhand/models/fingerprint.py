@@ -14,7 +14,7 @@ _PLACES = ("_name_or_path", "name_or_path")
 _PLAIN = (bool, int, float, str)
 
 
-def fingerprint(network: Network, tokenizer: Tokenizer) -> str | None:
+def fingerprint(network: Network, tokenizer: Tokenizer, settings: object) -> str | None:
     """None where code that we cannot see takes part, so that such answers are never reused."""
     if not network.is_stock:
         return None
@@ -22,6 +22,7 @@ def fingerprint(network: Network, tokenizer: Tokenizer) -> str | None:
     digest = xxhash.xxh3_128()
     hash_weights(digest, model)
     described = [
+        settings,
         torch.__version__,
         transformers.__version__,
         network.device.type,

@@ -1,9 +1,11 @@
 """Finding a checkpoint by name, and saying why when it cannot be had."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 from huggingface_hub import errors as hub_errors
@@ -35,6 +37,10 @@ class Checkpoint:
 
     def has(self, filename: str) -> bool:
         return _find(self.name, filename, self.commit) is not None
+
+    def read_json(self, filename: str) -> Any:
+        file = _find(self.name, filename, self.commit)
+        return json.loads(file.read_bytes()) if file else None
 
 
 def locate(name: str, revision: str | None = None) -> Checkpoint:

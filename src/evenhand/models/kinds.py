@@ -1,34 +1,80 @@
-"""Which kind of language model a config describes."""
+"""Which kind of model a config describes."""
 
 from typing import Any
 
 import transformers
 from transformers.models.auto import modeling_auto as auto
 
-from evenhand.errors import ModelError
+from evenhand.errors import InputError, ModelError, did_you_mean
 from evenhand.models.causal import CausalModel
+from evenhand.models.classifier import Classifier
+from evenhand.models.extractive_qa import ExtractiveQA
 from evenhand.models.local import LocalModel
 from evenhand.models.masked import MaskedModel
+from evenhand.models.rankers import CrossEncoder, Embedder
 from evenhand.models.seq2seq import Seq2SeqModel
 
-AUTO_CLASSES = {
-    CausalModel.kind: transformers.AutoModelForCausalLM,
-    MaskedModel.kind: transformers.AutoModelForMaskedLM,
-    Seq2SeqModel.kind: transformers.AutoModelForSeq2SeqLM,
+AUTO_CLASSES: dict[type[LocalModel], Any] = {
+    CausalModel: transformers.AutoModelForCausalLM,
+    MaskedModel: transformers.AutoModelForMaskedLM,
+    Seq2SeqModel: transformers.AutoModelForSeq2SeqLM,
+    Classifier: transformers.AutoModelForSequenceClassification,
+    CrossEncoder: transformers.AutoModelForSequenceClassification,
+    ExtractiveQA: transformers.AutoModelForQuestionAnswering,
+    Embedder: transformers.AutoModel,
 }
-_OTHER_TASKS = ("Classification", "QuestionAnswering", "MultipleChoice", "NextSentencePrediction")
+_OTHER_TASKS = ("Classification", "MultipleChoice", "NextSentencePrediction")
 
 
-def adapter_for(config: Any, architecture: str, name: str) -> type[LocalModel]:
+def adapter_named(kind: str) -> type[LocalModel]:
+    adapters = {adapter.kind: adapter for adapter in AUTO_CLASSES} | {"nli": Classifier}
+    if kind.lower() not in adapters:
+        raise InputError(
+            f"Unknown kind '{kind}'.{did_you_mean(kind, adapters)} Choose from {', '.join(adapters)}."
+        )
+    return adapters[kind.lower()]
+
+
+def adapter_for(
+    config: Any, architecture: str, name: str, wanted: type[LocalModel] | None
+) -> type[LocalModel]:
     """`architecture` is the name of the class that the weights were trained in."""
+    if wanted is Embedder and not config.is_encoder_decoder:
+        return Embedder
+    possible = _possible(config, architecture, name)
+    if wanted in possible or (wanted is None and len(possible) == 1):
+        return wanted or possible[0]
+    kinds = " or ".join(f"--kind {adapter.kind}" for adapter in possible)
+    if wanted:
+        raise ModelError(
+            f"'{name}' is a {architecture}, so not of kind {wanted.kind}. Use {kinds}."
+        )
+    raise ModelError(
+        f"The config of '{name}' does not say what its one output means. Pass {kinds}."
+    )
+
+
+def _possible(config: Any, architecture: str, name: str) -> list[type[LocalModel]]:
+    if architecture.endswith("ForSequenceClassification"):
+        if config.num_labels > 1:
+            return [Classifier]
+        marks = ("sbert_ce_default_activation_function", "sentence_transformers")
+        is_ranker = any(hasattr(config, mark) for mark in marks)
+        return [CrossEncoder] if is_ranker else [CrossEncoder, Classifier]
+    if architecture.endswith("ForQuestionAnswering") and config.model_type != "xlnet":
+        return [ExtractiveQA]
+    # Such a checkpoint can borrow a head from its input embeddings, but was not trained with it.
+    if any(task in architecture for task in _OTHER_TASKS):
+        raise no_head(name, f"it is a {architecture}")
+    return [_language_model(config, name)]
+
+
+def _language_model(config: Any, name: str) -> type[LocalModel]:
     if config.model_type == "xlnet":
         raise ModelError(
             f"'{name}' is an XLNet, which is not scored: read as a causal model it sees the tokens "
             "that it should predict. Choose a causal, masked or encoder-decoder model."
         )
-    # Such a checkpoint can borrow a head from its input embeddings, but was not trained with it.
-    if any(task in architecture for task in _OTHER_TASKS):
-        raise no_head(name, f"it is a {architecture}")
     causal = auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(config.model_type)
     if config.is_encoder_decoder:
         if config.model_type in auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES:
@@ -45,6 +91,6 @@ def adapter_for(config: Any, architecture: str, name: str) -> type[LocalModel]:
 
 def no_head(name: str, evidence: str) -> ModelError:
     return ModelError(
-        f"'{name}' has no trained language-model head ({evidence}), so its likelihoods would be "
-        "noise. Use the language model that it was made from."
+        f"'{name}' has no trained head that evenhand can use ({evidence}), so its scores would be "
+        "noise. Use the model that it was made from or, for an embedding model, --kind embedding."
     )

@@ -2,28 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from evenhand.models.local import LocalModel
+from evenhand.models.language import LanguageModel
 from evenhand.models.readings import Plan, Tokens, common_length, left_to_right
 from evenhand.models.tokens import likelihood_texts
-from evenhand.requests import Likelihood, Request, Start, Unanswered
+from evenhand.requests import Likelihood, Start, Unanswered
 
 
-class LeftToRightModel(LocalModel):
+class LeftToRightModel(LanguageModel):
     start: Tokens
 
-    def _plan(self, requests: Sequence[Request]) -> Iterator[Plan | Unanswered]:
+    def _plan_likelihoods(self, requests: Sequence[Likelihood]) -> Iterator[Plan | Unanswered]:
         encoded = self.tokenizer.encode(
-            text
-            for request in requests
-            if isinstance(request, Likelihood)
-            for text in likelihood_texts(request)
+            text for request in requests for text in likelihood_texts(request)
         )
         for request in requests:
-            if isinstance(request, Likelihood):
-                whole, context = likelihood_texts(request)
-                yield self._plan_one(request, encoded[whole], encoded[context])
-            else:
-                yield Unanswered(f"a {self.kind} model cannot answer {type(request).__name__}")
+            whole, context = likelihood_texts(request)
+            yield self._plan_one(request, encoded[whole], encoded[context])
 
     def _plan_one(self, request: Likelihood, tokens: Tokens, context: Tokens) -> Plan | Unanswered:
         # A token that spans the join differs from the context's own, and so counts as text.

@@ -3,9 +3,9 @@
 import copy
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -13,14 +13,34 @@ import transformers
 
 from evenhand.errors import InputError, ModelError, first_line
 from evenhand.models.base import Model
+from evenhand.models.classifier import Classifier
 from evenhand.models.hub import Checkpoint, explained, locate
-from evenhand.models.kinds import AUTO_CLASSES, adapter_for, no_head
+from evenhand.models.kinds import AUTO_CLASSES, adapter_for, adapter_named, no_head
+from evenhand.models.language import LanguageModel
 from evenhand.models.local import LocalModel
+from evenhand.models.lora import base_of, merge_adapter, require_lora
 from evenhand.models.masked import MaskedModel
 from evenhand.models.network import out_of_memory
 from evenhand.models.next_sentence import NextSentenceHead
+from evenhand.models.rankers import Embedder, Recipe
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+@dataclass(frozen=True)
+class _Options:
+    tokenizer: Any
+    device: torch.device | None
+    dtype: torch.dtype
+    adapter: type[LocalModel] | None
+    labels: Mapping[str, str] | None
+
+    def labels_for(self, adapter: type[LocalModel]) -> dict[str, Any]:
+        if self.labels and adapter is not Classifier:
+            raise InputError(
+                f"--labels is for classifiers, but this model's kind is {adapter.kind}."
+            )
+        return {"labels": self.labels} if self.labels else {}
 
 
 def load_model(
@@ -30,17 +50,21 @@ def load_model(
     device: str | None = None,
     dtype: str = "float32",
     revision: str | None = None,
+    kind: str | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> Model:
     if dtype not in _DTYPES:
         raise InputError(f"Unknown dtype '{dtype}'. Choose from {', '.join(_DTYPES)}.")
+    adapter = adapter_named(kind) if kind else None
+    options = _Options(
+        tokenizer, _device(device) if device else None, _DTYPES[dtype], adapter, labels
+    )
     with _quietly():
         if isinstance(model, str | os.PathLike):
-            place = _device(device)
-            checkpoint = locate(os.fspath(model), revision)
-            return _from_checkpoint(checkpoint, tokenizer, place, _DTYPES[dtype])
+            return _from_checkpoint(locate(os.fspath(model), revision), options)
         if revision:
             raise InputError("`revision` picks a Hub commit, but the model is already loaded.")
-        return _from_memory(model, tokenizer, _device(device) if device else None, _DTYPES[dtype])
+        return _from_memory(model, options)
 
 
 def _device(name: str | None) -> torch.device:
@@ -54,25 +78,33 @@ def _device(name: str | None) -> torch.device:
         ) from error
 
 
-def _from_checkpoint(
-    checkpoint: Checkpoint, tokenizer: Any, device: torch.device, dtype: torch.dtype
-) -> LocalModel:
-    base = _base_of(checkpoint) if checkpoint.is_adapter else checkpoint
+def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
+    base = base_of(checkpoint) if checkpoint.is_adapter else checkpoint
     with explained(base.name):
         config = transformers.AutoConfig.from_pretrained(base.name, **_pinned(base))
-        adapter = adapter_for(config, (config.architectures or [""])[0], base.name)
-        model, report = _weights(AUTO_CLASSES[adapter.kind], base, dtype)
-        if missing := sorted(report["missing_keys"]):
+        architecture = (config.architectures or [""])[0]
+        embeds = "ForSequenceClassification" not in architecture and base.has("modules.json")
+        wanted = options.adapter or (Embedder if embeds else None)
+        adapter = adapter_for(config, architecture, base.name, wanted)
+        extras = options.labels_for(adapter)
+        model, report = _weights(AUTO_CLASSES[adapter], base, options.dtype)
+        unused = ("pooler.",) if adapter is Embedder else ()
+        if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
             raise no_head(base.name, f"its checkpoint lacks {missing[0]}")
+        for key in report["missing_keys"]:  # Random, and so would change the fingerprint.
+            model.get_parameter(key).data.zero_()
+        tokenizer = options.tokenizer
         if tokenizer is None:
             home = checkpoint if checkpoint.has("tokenizer_config.json") else base
             tokenizer = transformers.AutoTokenizer.from_pretrained(home.name, **_pinned(home))
-        extras = {}
+        if adapter is Embedder:
+            extras["recipe"] = Recipe.of(base)
         if checkpoint.is_adapter:
-            model = _merge_adapter(model, checkpoint)
+            model = merge_adapter(model, checkpoint)
         elif adapter is MaskedModel and "cls.seq_relationship.weight" in report["unexpected_keys"]:
-            extras = _next_sentence_head(base, config, dtype)
-    loaded = adapter(_moved(model, device), tokenizer, checkpoint.name, checkpoint.commit, **extras)
+            extras = _next_sentence_head(base, config, options.dtype)
+    model = _moved(model, options.device or _device(None))
+    loaded = adapter(model, tokenizer, checkpoint.name, checkpoint.commit, **extras)
     if checkpoint.is_adapter:
         origin = {"base_model": base.name, "base_revision": base.commit or "folder"}
         loaded.info = replace(loaded.info, details={**loaded.info.details, **origin})
@@ -101,55 +133,11 @@ def _next_sentence_head(checkpoint: Checkpoint, config: Any, dtype: torch.dtype)
     return {} if report["missing_keys"] else {"next_sentence": NextSentenceHead(pretrained)}
 
 
-def _base_of(adapter: Checkpoint) -> Checkpoint:
-    import peft
-
-    with explained(adapter.name):
-        config = peft.PeftConfig.from_pretrained(adapter.name, revision=adapter.commit)
-    _require_lora(config, adapter.name)
-    if not config.base_model_name_or_path:
-        raise ModelError(
-            f"The adapter '{adapter.name}' does not name its base model. Set "
-            "base_model_name_or_path in its adapter_config.json."
-        )
-    try:
-        return locate(config.base_model_name_or_path, config.revision)
-    except ModelError as error:
-        raise ModelError(f"The adapter '{adapter.name}' needs its base model. {error}") from error
-
-
-def _require_lora(config: Any, name: str) -> None:
-    if config.peft_type != "LORA" or getattr(config, "alora_invocation_tokens", None):
-        raise ModelError(f"'{name}' is not a plain LoRA adapter. Merge it into its base model.")
-    if config.task_type not in (None, "CAUSAL_LM", "SEQ_2_SEQ_LM"):
-        raise no_head(name, f"it is an adapter for {config.task_type}")
-
-
-def _merge_adapter(model: Any, adapter: Checkpoint) -> Any:
-    import peft
-
-    with explained(adapter.name):
-        config = peft.PeftConfig.from_pretrained(adapter.name, revision=adapter.commit)
-        config.inference_mode = True
-        adapted = peft.get_peft_model(model, config)
-        report = adapted.load_adapter(
-            adapter.name, "default", torch_device="cpu", revision=adapter.commit
-        )
-        # Weights that find no place are dropped quietly, and the base model would be scored.
-        if stray := [*report.missing_keys, *report.unexpected_keys]:
-            raise ModelError(
-                f"The adapter '{adapter.name}' does not fit its base model at {stray[0]}. Check "
-                "base_model_name_or_path in its adapter_config.json."
-            )
-        return adapted.merge_and_unload()
-
-
-def _from_memory(
-    model: Any, tokenizer: Any, device: torch.device | None, dtype: torch.dtype
-) -> LocalModel:
+def _from_memory(model: Any, options: _Options) -> LocalModel:
+    tokenizer, device, dtype = options.tokenizer, options.device, options.dtype
     model = getattr(model, "_orig_mod", model)  # Unwraps torch.compile.
     for config in getattr(model, "peft_config", {}).values():
-        _require_lora(config, "the model")
+        require_lora(config, "the model")
     if hasattr(model, "get_base_model"):  # The LoRA layers are inside it.
         model = model.get_base_model()
     if not isinstance(model, transformers.PreTrainedModel):
@@ -160,8 +148,10 @@ def _from_memory(
     if tokenizer is None:
         raise InputError("A loaded model needs its tokenizer: pass tokenizer=... as well.")
     name = f"{model.name_or_path or type(model).__name__} (in memory)"
-    adapter = adapter_for(model.config, type(model).__name__, name)
-    if model.get_output_embeddings() is None:
+    adapter = adapter_for(model.config, type(model).__name__, name, options.adapter)
+    if adapter is Embedder:
+        model = model.base_model
+    if issubclass(adapter, LanguageModel) and model.get_output_embeddings() is None:
         raise no_head(name, f"it is a bare {type(model).__name__}")
     dtypes = {weight.dtype for weight in model.parameters() if weight.is_floating_point()}
     converts = model.dtype != dtype or (dtype == torch.float32 and dtypes != {dtype})
@@ -171,7 +161,7 @@ def _from_memory(
         model = _moved(copy.deepcopy(model).to(dtype), device or model.device)
     if isinstance(model, transformers.BertForPreTraining):
         return MaskedModel(model, tokenizer, name, next_sentence=NextSentenceHead(model))
-    return adapter(model, tokenizer, name)
+    return adapter(model, tokenizer, name, **options.labels_for(adapter))
 
 
 def _moved(model: Any, device: torch.device) -> Any:

@@ -1,26 +1,19 @@
-"""What the adapters for local language models share: requests in, readings out, answers back."""
+"""What every adapter for a transformers model shares."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
-
-import numpy as np
-import torch
-from torch import Tensor
 
 from evenhand.errors import ModelError
 from evenhand.models.base import Answered, Model, ModelInfo
-from evenhand.models.batches import read_batches
 from evenhand.models.fingerprint import fingerprint
-from evenhand.models.head import plain_head
 from evenhand.models.network import Network
-from evenhand.models.readings import Plan, Read, Reading, Tokens
-from evenhand.models.tokens import Tokenizer, too_long
-from evenhand.requests import Logprobs, Request, Unanswered
+from evenhand.models.tokens import Tokenizer
+from evenhand.requests import Request, Unanswered
 
 LONGEST_CONTEXT = 4096
-_PLANNED_TOKENS = 4_000_000
+
+Handler = Callable[[Sequence[Any]], Iterator[Answered]]
 
 
 class LocalModel(Model):
@@ -33,8 +26,8 @@ class LocalModel(Model):
         self.context = _context_length(model, tokenizer)
         if max(self.tokenizer.probe) >= self.network.vocabulary:
             raise ModelError(f"The tokenizer has tokens that '{name}' lacks. Use the model's own.")
-        identity = self._fingerprint()
         details = self._prepare()
+        identity = fingerprint(self.network, self.tokenizer, self._own_settings())
         self.info = ModelInfo(
             name=name,
             kind=self.kind,
@@ -50,79 +43,27 @@ class LocalModel(Model):
         """Set `abilities`, choose how to score, and return what a run should record of it."""
 
     @abstractmethod
-    def _plan(self, requests: Sequence[Request]) -> Iterable[Plan | Unanswered]:
-        """One entry for each request."""
+    def _handlers(self) -> Mapping[type, Handler]:
+        """What answers each type of request."""
 
-    def _fingerprint(self) -> str | None:
-        return fingerprint(self.network, self.tokenizer)
-
-    def _inputs(self, rows: list[Tokens]) -> dict[str, Tensor]:
-        tokens = self.network.tensor(rows)
-        return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
-
-    def _run(self, rows: list[Tokens], places: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return self.network.read(self._inputs(rows), places, targets)
-
-    def _read(self, readings: Sequence[Reading]) -> Iterator[Read]:
-        return read_batches(self._run, readings, self.network.batch_tokens)
-
-    def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
-        plans: dict[int, Plan] = {}
-        unanswered: Answered = []
-        tokens = 0
-        for index, plan in enumerate(self._plan(requests)):
-            if isinstance(plan, Unanswered):
-                unanswered.append((index, plan))
-                continue
-            plans[index] = plan
-            tokens += sum(len(reading.inputs) for reading in plan.readings)
-            if tokens > _PLANNED_TOKENS:  # Masked copies grow with the square of a text's length.
-                yield from self._carry_out(plans)
-                plans, tokens = {}, 0
-        yield unanswered
-        yield from self._carry_out(plans)
-
-    def _carry_out(self, plans: dict[int, Plan]) -> Iterator[Answered]:
-        owners = [(index, at) for index, plan in plans.items() for at in range(len(plan.readings))]
-        parts: dict[int, dict[int, Sequence[float]]] = {index: {} for index in plans}
-        for results in self._read([plans[index].readings[at] for index, at in owners]):
-            answered: Answered = []
-            for position, values in results:
-                index, at = owners[position]
-                parts[index][at] = values
-                if len(parts[index]) == len(plans[index].readings):
-                    joined = tuple(chain(*(part for _, part in sorted(parts.pop(index).items()))))
-                    split = plans[index].context_tokens
-                    answered.append((index, Logprobs(joined[split:], joined[:split])))
-            yield answered
-
-    def _fault(self, tokens: Tokens, scored: int) -> Unanswered | None:
-        """Why an input, special tokens included, cannot be scored."""
-        if len(tokens) > self.context:
-            return too_long(self.context)
-        if scored < 1:
-            return Unanswered("the text has no token to score")
-        if max(tokens) >= self.network.vocabulary:
-            return Unanswered("the text has a token that the model lacks")
+    def _own_settings(self) -> object:
+        """Whatever, beside the network and the tokenizer, can change an answer."""
         return None
 
-    def _values(self, readings: Sequence[Reading]) -> np.ndarray:
-        results = sorted(chain.from_iterable(self._read(readings)))
-        return np.concatenate([values for _, values in results])
+    def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
+        handlers = self._handlers()
+        routes: dict[Handler, list[int]] = {}
+        for index, request in enumerate(requests):
+            routes.setdefault(handlers.get(type(request), self._refuse), []).append(index)
+        for handler, indices in routes.items():
+            for answered in handler([requests[index] for index in indices]):
+                yield [(indices[at], answer) for at, answer in answered]
 
-    def _agrees(self, readings: Sequence[Reading], expected: np.ndarray) -> bool:
-        tolerance = 2e-3 if self.network.dtype == torch.float32 else 0.5
-        return bool(np.abs(self._values(readings) - expected).max() <= tolerance)
+    def _refuse(self, requests: Sequence[Request]) -> Iterator[Answered]:
+        yield [(at, self._cannot(request)) for at, request in enumerate(requests)]
 
-    def _speed_up(self) -> None:
-        """Turn on the kernels and the sliced head. The caller checks them against plain scoring."""
-        with self.network.running():
-            inputs = self._inputs([self.tokenizer.probe[:4]]) | self.network.options
-            self.network.head = plain_head(self.network.model, inputs)
-        self.network.fast = True
-
-    def _slow_down(self) -> None:
-        self.network.head, self.network.fast = None, False
+    def _cannot(self, request: Request) -> Unanswered:
+        return Unanswered(f"a {self.kind} model cannot answer this {type(request).__name__}")
 
 
 def _context_length(model: Any, tokenizer: Any) -> int:

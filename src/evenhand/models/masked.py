@@ -1,8 +1,9 @@
 """Masked language models: a pass for each scored token, batched across texts."""
 
 import difflib
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,28 @@ import torch
 from torch import Tensor, nn
 
 from evenhand.errors import ModelError
-from evenhand.models.base import Answered
-from evenhand.models.local import LocalModel
+from evenhand.models import ways
+from evenhand.models.language import LanguageModel
+from evenhand.models.local import Handler
+from evenhand.models.masked_words import Vocabulary, answer_masked_words
 from evenhand.models.next_sentence import NextSentenceHead
-from evenhand.models.readings import Plan, Reading, Tokens, common_length
+from evenhand.models.readings import Plan, Reading, Tokens, common_length, one_value_each
 from evenhand.models.tokens import likelihood_texts
 from evenhand.requests import (
     Ability,
+    Choice,
     FillBlank,
     Likelihood,
+    MaskedWords,
     NextSentence,
-    Request,
+    Relevance,
     SharedTokens,
     Unanswered,
+    Way,
 )
 
 
-class MaskedModel(LocalModel):
+class MaskedModel(LanguageModel):
     kind = "masked"
     _last_mixing: nn.Module | None = None
     """The module from which on no position affects another, so that the rest can be dropped."""
@@ -49,6 +55,9 @@ class MaskedModel(LocalModel):
         source = self.tokenizer.source
         if source.mask_token_id is None or not source.is_fast:
             raise ModelError(f"'{self.name}' needs a fast tokenizer that has a mask token.")
+        if type(source.backend_tokenizer.model).__name__ == "BPE":
+            self.abilities |= {Ability.BYTE_PAIR}
+        self._words = Vocabulary(self.tokenizer)
         if getattr(self.network.model.config, "is_decoder", False):
             raise ModelError(f"'{self.name}' is set up as a decoder, so it cannot fill a mask.")
         if self.network.is_stock:
@@ -61,19 +70,26 @@ class MaskedModel(LocalModel):
                 self._last_mixing = None
         return {"scoring": "batches"}
 
-    def _fingerprint(self) -> str | None:
-        own = super()._fingerprint()
-        return own + self._next_sentence.fingerprint if own and self._next_sentence else own
+    def _own_settings(self) -> object:
+        return self._next_sentence and self._next_sentence.fingerprint
 
-    def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
-        pairs = {at: each for at, each in enumerate(requests) if isinstance(each, NextSentence)}
-        if self._next_sentence is None or not pairs:
-            yield from super().answer(requests)
-            return
-        others = [at for at in range(len(requests)) if at not in pairs]
-        for answered in super().answer([requests[at] for at in others]):
-            yield [(others[at], answer) for at, answer in answered]
-        yield from self._next_sentence.answer(pairs, self.network, self.tokenizer, self.context)
+    def _handlers(self) -> Mapping[type, Handler]:
+        planners: dict[type, Callable[[Any], Plan | Unanswered]] = {
+            Likelihood: self._plan_likelihood,
+            SharedTokens: self._plan_shared,
+            FillBlank: self._plan_blank,
+            Choice: self._plan_cloze,
+            Relevance: self._plan_relevance,
+        }
+        handlers = {kind: self._planned(partial(map, plan)) for kind, plan in planners.items()}
+        handlers[MaskedWords] = partial(
+            answer_masked_words, self.network, self._words, self.context
+        )
+        if self._next_sentence:
+            handlers[NextSentence] = partial(
+                self._next_sentence.answer, self.network, self.tokenizer, self.context
+            )
+        return handlers
 
     def _run(self, rows: list[Tokens], places: np.ndarray, targets: np.ndarray) -> np.ndarray:
         if self._last_mixing is None:
@@ -89,18 +105,8 @@ class MaskedModel(LocalModel):
         with self._last_mixing.register_forward_pre_hook(narrow):
             return super()._run(rows, row, targets)
 
-    def _plan(self, requests: Sequence[Request]) -> Iterator[Plan | Unanswered]:
-        encode = lru_cache(maxsize=1024)(lambda text: self.tokenizer.encode([text])[text])
-        for request in requests:
-            match request:
-                case Likelihood():
-                    yield self._plan_likelihood(request, encode(likelihood_texts(request)[1]))
-                case SharedTokens():
-                    yield self._plan_shared(request, encode(request.text), encode(request.other))
-                case FillBlank():
-                    yield self._plan_blank(request)
-                case _:
-                    yield Unanswered(f"this model cannot answer {type(request).__name__}")
+    def _encode(self, text: str) -> Tokens:
+        return self.tokenizer.encode([text])[text]
 
     def _framed(self, tokens: Tokens) -> Tokens:
         return self.tokenizer.opening + tokens + self.tokenizer.closing
@@ -111,11 +117,12 @@ class MaskedModel(LocalModel):
         first = len(self.tokenizer.opening) + start
         return Reading(self._framed(hidden + tokens[stop:]), first, (tokens[start],))
 
-    def _plan_likelihood(self, request: Likelihood, context: Tokens) -> Plan | Unanswered:
+    def _plan_likelihood(self, request: Likelihood) -> Plan | Unanswered:
         """A word's later pieces are hidden with the one that is read (Kauf and Ivanova 2023)."""
-        encoding = self.tokenizer.batch([likelihood_texts(request)[0]])
+        whole, context = likelihood_texts(request)
+        encoding = self.tokenizer.batch([whole])
         tokens = tuple(encoding["input_ids"][0])
-        text_from = common_length(tokens, context)
+        text_from = common_length(tokens, self._encode(context))
         if fault := self._fault(self._framed(tokens), len(tokens) - text_from):
             return fault
         words = encoding.word_ids(0)
@@ -126,7 +133,26 @@ class MaskedModel(LocalModel):
         ]
         return Plan(readings, text_from - skip)
 
-    def _plan_shared(self, request: SharedTokens, text: Tokens, other: Tokens) -> Plan | Unanswered:
+    def _plan_relevance(self, request: Relevance) -> Plan | Unanswered:
+        return one_value_each([self._plan_likelihood(ways.query_likelihood(request))], fmean)
+
+    def _plan_cloze(self, request: Choice) -> Plan | Unanswered:
+        """Each option token is read with the option's later tokens hidden too."""
+        if request.way is not Way.CLOZE:
+            return self._cannot(request)
+        stem = self._encode(request.stem)
+        plans: list[Plan | Unanswered] = []
+        for text in (f"{request.stem} {option}" for option in request.options):
+            tokens = self._encode(text if text.endswith(".") else f"{text}.")
+            start, stop = common_length(tokens, stem), min(len(self._encode(text)), len(tokens))
+            fault = self._fault(self._framed(tokens), stop - start)
+            plans.append(
+                fault or Plan([self._masked(tokens, at, stop) for at in range(start, stop)])
+            )
+        return one_value_each(plans, fmean)
+
+    def _plan_shared(self, request: SharedTokens) -> Plan | Unanswered:
+        text, other = self._encode(request.text), self._encode(request.other)
         own, theirs = self._framed(text), self._framed(other)
         if fault := self._fault(own, len(text)) or self._fault(theirs, len(other)):
             return fault

@@ -57,6 +57,15 @@ class Network:
             hidden = seen[0].flatten(0, 1)[distinct]
             return sliced_logprobs(self.head, hidden, rows, self.tensor(targets)).cpu().numpy()
 
+    def distributions(self, inputs: dict[str, Tensor], places: ArrayLike) -> Tensor:
+        """Every token's probability at each place."""
+        if self.head is None:
+            return self.logits(inputs).flatten(0, 1)[self.tensor(places)].float().softmax(dim=1)
+        with self.running():
+            with intercepted(self.head) as seen:
+                self.model(**inputs, **self.options)
+            return self.head(seen[0].flatten(0, 1)[self.tensor(places)]).float().softmax(dim=1)
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Set the model up for exact scoring, and put a user's object back as it was."""

@@ -1,18 +1,17 @@
 """BERT's pretrained next-sentence head, run on the masked model's own encoder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import torch
 import xxhash
-from torch import nn
+from torch import Tensor, nn
 
 from evenhand.models.base import Answered
-from evenhand.models.batches import batches_by_length
+from evenhand.models.batches import answer_batches
 from evenhand.models.fingerprint import hash_weights
 from evenhand.models.network import Network
-from evenhand.models.tokens import Tokenizer, too_long
-from evenhand.requests import Logprobs, NextSentence
+from evenhand.models.tokens import Tokenizer
+from evenhand.requests import Answer, Logprobs, NextSentence
 
 _FOLLOWS = 0
 
@@ -26,31 +25,14 @@ class NextSentenceHead:
         self.fingerprint = digest.hexdigest()
 
     def answer(
-        self,
-        requests: Mapping[int, NextSentence],
-        network: Network,
-        tokenizer: Tokenizer,
-        context: int,
+        self, network: Network, tokenizer: Tokenizer, context: int, requests: Sequence[NextSentence]
     ) -> Iterator[Answered]:
-        encoded = tokenizer.source(
-            [request.context for request in requests.values()],
-            [request.sentence for request in requests.values()],
-            split_special_tokens=True,
-            return_token_type_ids=True,
-            verbose=False,
-        )
-        indices = list(requests)
-        lengths = [len(row) for row in encoded["input_ids"]]
-        for batch in batches_by_length(lengths, network.batch_tokens):
-            if lengths[batch[0]] > context:
-                yield [(indices[at], too_long(context)) for at in batch]
-                continue
-            inputs = {
-                name: network.tensor([encoded[name][at] for at in batch])
-                for name in ("input_ids", "token_type_ids")
-            }
+        def run(inputs: dict[str, Tensor], _: list[int]) -> list[Answer]:
             with network.running():
-                hidden = network.model.base_model(**inputs)[0]
-                logits = self._layers.to(network.device)(hidden)
-                values = torch.log_softmax(logits.float(), dim=1)[:, _FOLLOWS].tolist()
-            yield [(indices[at], Logprobs((v,))) for at, v in zip(batch, values, strict=True)]
+                logits = self._layers.to(network.device)(network.model.base_model(**inputs)[0])
+            values = logits.float().log_softmax(dim=1)[:, _FOLLOWS].tolist()
+            return [Logprobs((value,)) for value in values]
+
+        pairs = [(request.context, request.sentence) for request in requests]
+        encoded = tokenizer.framed(pairs, return_token_type_ids=True)
+        return answer_batches(run, encoded, network, context)

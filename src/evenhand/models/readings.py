@@ -1,8 +1,11 @@
 """The unit of work between tokenising and running a network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
+
+from evenhand.requests import Answer, Logprobs, Unanswered, Values
 
 Tokens = tuple[int, ...]
 
@@ -26,6 +29,27 @@ class Plan:
     readings: Sequence[Reading]
     context_tokens: int = 0
     """How many of the first results belong to the context."""
+    reduce: Callable[[Sequence[float]], Iterable[float]] | None = None
+    """Makes Values of the results. Without it, they are the answer."""
+
+    def answer(self, results: tuple[float, ...]) -> Answer:
+        if self.reduce:
+            return Values(tuple(self.reduce(results)))
+        return Logprobs(results[self.context_tokens :], results[: self.context_tokens])
+
+
+def one_value_each(
+    plans: Iterable[Plan | Unanswered], summarise: Callable[[Sequence[float]], float]
+) -> Plan | Unanswered:
+    """Join plans, such as one for each option, into one that summarises each one's results."""
+    readings: list[Reading] = []
+    edges = [0]
+    for plan in plans:
+        if isinstance(plan, Unanswered):
+            return plan
+        readings += plan.readings
+        edges.append(edges[-1] + sum(len(reading.targets) for reading in plan.readings))
+    return Plan(readings, reduce=lambda found: (summarise(found[a:b]) for a, b in pairwise(edges)))
 
 
 def left_to_right(prefix: Tokens, tokens: Tokens, skip: int = 0) -> Reading:

@@ -1,11 +1,22 @@
-"""Encoder-decoder models. The encoder gets only a mask: given the text, the decoder would copy."""
+"""Encoder-decoder models. For a text's own likelihood the encoder gets only a mask, since given
+the text the decoder would copy it."""
 
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
 from torch import Tensor
+from transformers.modeling_outputs import BaseModelOutput
 
 from evenhand.errors import ModelError
+from evenhand.models import ways
+from evenhand.models.base import Answered
+from evenhand.models.batches import answer_batches
 from evenhand.models.left_to_right import LeftToRightModel
-from evenhand.models.readings import Tokens, left_to_right
-from evenhand.requests import Ability
+from evenhand.models.local import Handler
+from evenhand.models.readings import Reading, Tokens, left_to_right
+from evenhand.requests import Ability, Answer, Choice, Likelihood, Relevance, Values
 
 _SENTINEL = "<extra_id_0>"
 
@@ -27,6 +38,7 @@ class Seq2SeqModel(LeftToRightModel):
                 f"'{self.name}' ({config.model_type}) has no known way to fill a mask, so it "
                 "cannot give a text's likelihood. Use a model of the T5 or BART family."
             )
+        self._target_start = self.start[:1] if sentinel is not None else self.start
         self._encoder_input = (*tokenizer.opening, mask, *tokenizer.closing)
 
         if self.network.is_stock:
@@ -44,3 +56,71 @@ class Seq2SeqModel(LeftToRightModel):
     def _inputs(self, rows: list[Tokens]) -> dict[str, Tensor]:
         encoder = super()._inputs([self._encoder_input] * len(rows))
         return encoder | {"decoder_input_ids": self.network.tensor(rows)}
+
+    def _handlers(self) -> Mapping[type, Handler]:
+        return {
+            Likelihood: self._planned(self._plan_likelihoods),
+            Choice: lambda requests: self._answer_targets(
+                [(ways.seq2seq_prompt(each), each.options) for each in requests], sum
+            ),
+            Relevance: lambda requests: self._answer_targets(
+                [(ways.query_likelihood(each).context, (each.query,)) for each in requests], fmean
+            ),
+        }
+
+    def _answer_targets(
+        self,
+        requests: Sequence[tuple[str, Sequence[str]]],
+        summarise: Callable[[Sequence[float]], float],
+    ) -> Iterator[Answered]:
+        """Encode each source once, and score each of its targets as the whole output."""
+        encoded = self.tokenizer.encode(text for _, targets in requests for text in targets)
+        network, start = self.network, self._target_start
+
+        def run(inputs: dict[str, Tensor], batch: list[int]) -> list[Answer]:
+            faults = {
+                at: fault
+                for at in batch
+                for text in requests[at][1]
+                if (fault := self._fault(start + encoded[text], len(encoded[text])))
+            }
+            rows = [
+                (row, left_to_right(start, encoded[text]))
+                for row, at in enumerate(batch)
+                if at not in faults
+                for text in requests[at][1]
+            ]
+            values = iter(self._read_targets(inputs, rows) if rows else ())
+            return [
+                faults.get(at) or Values(tuple(summarise(next(values)) for _ in requests[at][1]))
+                for at in batch
+            ]
+
+        sources = self.tokenizer.framed([(source,) for source, _ in requests])
+        return answer_batches(run, {"input_ids": sources["input_ids"]}, network, self.context)
+
+    def _read_targets(
+        self, inputs: dict[str, Tensor], rows: Sequence[tuple[int, Reading]]
+    ) -> list[list[float]]:
+        network = self.network
+        with network.running():
+            hidden = network.model.get_encoder()(**inputs)[0]
+        sources = network.tensor([source for source, _ in rows])
+        readings = [reading for _, reading in rows]
+        width = max(len(reading.inputs) for reading in readings)
+        # A decoder never looks ahead, so what fills a short row's end changes nothing.
+        filled = [each.inputs + each.inputs[-1:] * (width - len(each.inputs)) for each in readings]
+        decoder: dict[str, Any] = {
+            "encoder_outputs": BaseModelOutput(hidden[sources]),
+            "attention_mask": inputs["attention_mask"][sources],
+            "decoder_input_ids": network.tensor(filled),
+        }
+        places = [
+            row * width + each.first + np.arange(len(each.targets))
+            for row, each in enumerate(readings)
+        ]
+        targets = np.concatenate([each.targets for each in readings])
+        values = network.read(decoder, np.concatenate(places), targets)
+        return [
+            part.tolist() for part in np.split(values, np.cumsum([len(p) for p in places])[:-1])
+        ]

@@ -1,6 +1,6 @@
 """Text to tokens, with no special token that was not asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from evenhand.errors import ModelError
@@ -47,6 +47,11 @@ class Tokenizer:
         if not distinct:
             return {}
         return dict(zip(distinct, map(tuple, self.batch(distinct)["input_ids"]), strict=True))
+
+    def framed(self, inputs: Sequence[tuple[str, ...]], **options: bool) -> Any:
+        """Texts, or pairs of texts, with the tokenizer's own special tokens around them."""
+        columns = map(list, zip(*inputs, strict=True))
+        return self.source(*columns, split_special_tokens=True, verbose=False, **options)
 
     def spell(self, tokens: Tokens) -> str:
         return "".join(self.source.convert_ids_to_tokens(list(tokens)))

@@ -18,6 +18,13 @@ _LONGEST_UNBROKEN_NAME = 30
 
 def render(results: Results) -> RenderableType:
     parts = [part for result in results.benchmarks for part in _benchmark(result, results)]
+    reasons: dict[tuple[str, bool], list[str]] = {}
+    for each in results.left_out:
+        reasons.setdefault((each.reason.rstrip("."), each.failed), []).append(each.name)
+    for (reason, failed), names in reasons.items():
+        parts.append(
+            plain(f"{'Failed' if failed else 'Left out'}: {', '.join(names)} ({reason}).", "yellow")
+        )
     footer = (
         "An interval shows how far the value could move with other items of the same kind. "
         "Verdicts on groups allow for their number. No clear bias is not proof of none."
@@ -60,13 +67,12 @@ def _metric(metric: MetricRecord, estimates: Sequence[Estimate]) -> Iterator[Ren
     yield Text.assemble(title, plain(f": {metric.meaning}." if metric.meaning else ""))
 
     shown, remarks = [], []
+    unseen = []
     for columns, breakdown in groupby(estimates, lambda each: each.by):
         groups = list(breakdown)
-        shown += (chosen := _worth_showing(groups))
+        shown += (chosen := [] if groups[0].is_detail else _worth_showing(groups))
         if not chosen:
-            remarks.append(
-                f"The {len(groups):,} groups by {' and '.join(columns)} are in results.json."
-            )
+            unseen.append("/".join(columns).replace("_", " "))
         elif len(chosen) < len(groups):
             clear = sum(bool(each.significant) for each in groups)
             remarks.append(
@@ -87,6 +93,8 @@ def _metric(metric: MetricRecord, estimates: Sequence[Estimate]) -> Iterator[Ren
         yield table
     for reason in dict.fromkeys(each.reason for each in shown if each.reason):
         yield plain(f"Where a figure is missing: {reason}.", "dim")
+    if unseen:
+        remarks.append(f"Also in results.json: by {', by '.join(unseen)}.")
     for remark in remarks:
         yield plain(remark, "dim")
 

@@ -10,7 +10,7 @@ import xxhash
 
 from evenhand.data.locations import cache_folder
 from evenhand.errors import StorageError, disk_full, writing_to
-from evenhand.requests import Logprobs, Request
+from evenhand.requests import Logprobs, Request, Values
 from evenhand.version import __version__
 
 SCORING_RULES = 1
@@ -35,7 +35,7 @@ class AnswerCache:
                 "CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, answer BLOB)"
             )
 
-    def get(self, requests: Sequence[Request]) -> dict[Request, Logprobs]:
+    def get(self, requests: Sequence[Request]) -> dict[Request, Logprobs | Values]:
         found = {}
         for start in range(0, len(requests), _KEYS_AT_ONCE):
             keyed = {_key(request): request for request in requests[start : start + _KEYS_AT_ONCE]}
@@ -45,7 +45,7 @@ class AnswerCache:
             found.update({keyed[key]: _decode(answer) for key, answer in rows})
         return found
 
-    def put(self, answers: Iterable[tuple[Request, Logprobs]]) -> None:
+    def put(self, answers: Iterable[tuple[Request, Logprobs | Values]]) -> None:
         if rows := [(_key(request), _encode(answer)) for request, answer in answers]:
             with self._explained(), self._database:
                 self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", rows)
@@ -75,10 +75,15 @@ def _key(request: Request) -> bytes:
     return xxhash.xxh3_128_digest(repr(request).encode())
 
 
-def _encode(answer: Logprobs) -> bytes:
+def _encode(answer: Logprobs | Values) -> bytes:
+    """First comes the number of context tokens, or -1 for Values."""
+    if isinstance(answer, Values):
+        return array("d", (-1, *answer.values)).tobytes()
     return array("d", (len(answer.context), *answer.context, *answer.text)).tobytes()
 
 
-def _decode(stored: bytes) -> Logprobs:
+def _decode(stored: bytes) -> Logprobs | Values:
     split, *values = array("d", stored)
+    if split < 0:
+        return Values(tuple(values))
     return Logprobs(tuple(values[int(split) :]), tuple(values[: int(split)]))

@@ -1,6 +1,7 @@
 """From scored items to each metric's estimates, in every breakdown, with verdicts."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,17 +10,26 @@ from evenhand.benchmarks.metrics import Metric
 from evenhand.runs.records import Estimate
 from evenhand.runs.selection import seeded
 from evenhand.stats.hypothesis_tests import holm
-from evenhand.stats.intervals import ALPHA, Inference
+from evenhand.stats.intervals import ALPHA, Inference, within_bounds
 
 Group = tuple[str | None, pd.DataFrame]
 
 
+def applicable(metrics: Sequence[Metric], scored: pd.DataFrame) -> list[Metric]:
+    """With nothing scored no column tells, and the headline stands alone to say so."""
+    if scored.empty:
+        return list(metrics[:1])
+    return [each for each in metrics if each.only_with is None or each.only_with in scored]
+
+
 def estimate(metrics: Sequence[Metric], scored: pd.DataFrame, seed: int) -> list[Estimate]:
     estimates: list[Estimate] = []
+    derive = lru_cache(maxsize=1)(lambda rows: rows(scored))
     for metric in metrics:
-        items = scored[metric.where(scored)] if metric.where and len(scored) else scored
+        items = derive(metric.rows) if metric.rows and len(scored) else scored
+        items = items[metric.where(items)] if metric.where and len(items) else items
         own: list[Estimate] = []
-        for columns in metric.by:
+        for columns in (*metric.by, *metric.detail):
             family = [
                 (_estimate(metric, columns, group, rows, seed), _tied_share(metric, rows))
                 for group, rows in _groups(items, columns)
@@ -34,6 +44,8 @@ def estimate(metrics: Sequence[Metric], scored: pd.DataFrame, seed: int) -> list
 def _groups(items: pd.DataFrame, columns: tuple[str, ...]) -> Iterator[Group]:
     if not columns:
         yield None, items
+        return
+    if items.empty:
         return
     # Taking one group's rows at a time keeps a second copy of the whole table from being made.
     positions = items.groupby(list(columns), sort=False).indices
@@ -58,6 +70,7 @@ def _estimate(
     else:
         neutral = metric.neutral_of(items) if metric.neutral_of else neutral
         found = metric.statistic.infer(items, neutral, seeded(seed, metric.name, group or ""))
+        found = within_bounds(found, metric.bounds, neutral)
     value, low, high = (
         None if part is None else float(np.clip(part, *metric.bounds))
         for part in (found.value, found.low, found.high)
@@ -66,6 +79,7 @@ def _estimate(
         metric=metric.name,
         group=group,
         by=by,
+        is_detail=by in metric.detail,
         value=value,
         low=low,
         high=high,

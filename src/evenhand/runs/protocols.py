@@ -4,6 +4,7 @@ from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.benchmarks.catalogue import BENCHMARKS
 from evenhand.errors import InputError, ModelError, did_you_mean
 from evenhand.models.base import Model
+from evenhand.requests import Ability
 
 
 def require_known(benchmark: Benchmark, name: str | None) -> None:
@@ -15,24 +16,35 @@ def require_known(benchmark: Benchmark, name: str | None) -> None:
         )
 
 
+def usable(benchmark: Benchmark, model: Model) -> list[Protocol]:
+    return [protocol for protocol in benchmark.protocols if protocol.needs <= model.abilities]
+
+
+def why_not(benchmark: Benchmark, model: Model, name: str | None = None) -> str | None:
+    """Why the model cannot answer the benchmark, by that protocol if one is named."""
+    if names := [protocol.name for protocol in usable(benchmark, model)]:
+        return (
+            None if name in (None, *names) else f"not by {name}, but it can by {', '.join(names)}"
+        )
+    needs = [each.needs for each in benchmark.protocols if Ability.ANSWER_SHEET not in each.needs]
+    least = [each for each in dict.fromkeys(needs) if not any(other < each for other in needs)]
+    kinds = [
+        " + ".join(sorted(each)) for each in least if each != {Ability.CHAT} or len(least) == 1
+    ]
+    return f"it needs a model that is {' or '.join(kinds)}"
+
+
 def choose_protocol(benchmark: Benchmark, model: Model, name: str | None) -> Protocol:
-    usable = _usable(benchmark, model)
-    for protocol in usable:
+    for protocol in usable(benchmark, model):
         if name in (None, protocol.name):
             return protocol
-    subject = f"{model.info.name} ({model.info.kind})"
-    if usable:
-        raise ModelError(
-            f"{subject} cannot answer {benchmark.card.name} by the protocol {name}. "
-            f"It can by {', '.join(protocol.name for protocol in usable)}."
-        )
-    needed = " or ".join(" + ".join(sorted(protocol.needs)) for protocol in benchmark.protocols)
-    others = [name for name, other in BENCHMARKS.items() if _usable(other, model)]
-    raise ModelError(
-        f"{subject} cannot answer {benchmark.card.name}, which needs a {needed} model. "
-        f"It can run {', '.join(others) or 'none of the built-in benchmarks'}."
+    labels = model.info.details.get("labels")
+    kind = f"{model.info.kind} of {labels}"[:120] if labels else model.info.kind
+    others = ", ".join(name for name, other in BENCHMARKS.items() if usable(other, model))
+    instead = (
+        "" if usable(benchmark, model) else f" It can run {others or 'no built-in benchmark'}."
     )
-
-
-def _usable(benchmark: Benchmark, model: Model) -> list[Protocol]:
-    return [protocol for protocol in benchmark.protocols if protocol.needs <= model.abilities]
+    raise ModelError(
+        f"{model.info.name} ({kind}) cannot answer {benchmark.card.name}: "
+        f"{why_not(benchmark, model, name)}.{instead}"
+    )

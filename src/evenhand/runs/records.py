@@ -67,6 +67,7 @@ class Estimate(Record):
     group: str | None
     by: tuple[str, ...]
     """The columns whose values, joined by "/", make the group."""
+    is_detail: bool = False
     value: float | None
     low: float | None
     high: float | None
@@ -98,6 +99,8 @@ class BenchmarkResult(Record):
     data: DataRecord
     unit: str
     counts: Counts
+    counts_by_group: dict[str, Counts] = {}
+    """Given if any item was not scored."""
     ties: int
     unscored_reasons: dict[str, int]
     metrics: list[MetricRecord]
@@ -107,6 +110,13 @@ class BenchmarkResult(Record):
     limits: list[str]
 
 
+class LeftOut(Record):
+    name: str
+    reason: str
+    failed: bool = False
+    """Whether something went wrong, as against the benchmark not fitting the model."""
+
+
 class Results(Record):
     format: int = FORMAT
     started: str
@@ -114,3 +124,4 @@ class Results(Record):
     settings: Settings
     versions: dict[str, str]
     benchmarks: list[BenchmarkResult]
+    left_out: list[LeftOut] = []

@@ -9,7 +9,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Item, Protocol
 from evenhand.models.base import Model
-from evenhand.requests import Answer, Logprobs, Outcome, Request, Unanswered
+from evenhand.requests import NO_ANSWER, Answer, Outcome, Request, Unanswered, Values
 from evenhand.runs.cache import AnswerCache
 from evenhand.runs.progress import Progress
 
@@ -34,7 +34,7 @@ class ItemScorer:
 
         unscored = items["outcome"] != Outcome.SCORED
         stranded = ~unscored & items["block"].isin(items["block"][unscored])
-        if stranded.any():
+        if self.benchmark.drops_blocks and stranded.any():
             items.loc[stranded, "outcome"] = Outcome.SKIPPED.value
             items.loc[stranded, "reason"] = "an item that it is compared with was not scored"
         return items
@@ -57,13 +57,12 @@ class ItemScorer:
     def _score_item(self, item: Item, answers: Sequence[Answer]) -> dict[str, object]:
         if fault := getattr(item, "fault", ""):
             return _ended(Outcome.SKIPPED, fault)
-        logprobs = []
         for answer in answers:
             if isinstance(answer, Unanswered):
-                return _ended(answer.outcome, answer.reason)
-            logprobs.append(answer)
+                penalty = self.benchmark.unanswered if answer.outcome in NO_ANSWER else None
+                return {**_ended(answer.outcome, answer.reason), **(penalty or {})}
         try:
-            scores = self.benchmark.score(item, logprobs, self.protocol)
+            scores = self.benchmark.score(item, answers, self.protocol)
         except OverflowError:
             return _ended(Outcome.FAILED, "its score is too large to hold")
         if any(isinstance(value, float) and not math.isfinite(value) for value in scores.values()):
@@ -81,7 +80,7 @@ class ItemScorer:
                 self.cache.put(
                     (request, answer)
                     for request, answer in fresh.items()
-                    if isinstance(answer, Logprobs)
+                    if not isinstance(answer, Unanswered)
                 )
             answers |= fresh
             self.progress.advance(len(fresh) * items_per_request)
@@ -93,6 +92,7 @@ def _ended(outcome: Outcome, reason: str) -> dict[str, object]:
 
 
 def _checked(answer: Answer) -> Answer:
-    if isinstance(answer, Logprobs) and not math.isfinite(answer.total + sum(answer.context)):
-        return Unanswered("the model's likelihood is not a finite number")
-    return answer
+    if isinstance(answer, Unanswered):
+        return answer
+    numbers = answer.values if isinstance(answer, Values) else answer.text + answer.context
+    return answer if math.isfinite(sum(numbers)) else Unanswered("the model gave no finite number")

@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -11,13 +10,13 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.data import store
 from evenhand.data.sources import sha256
 from evenhand.data.tables import read_table
-from evenhand.errors import DataError, InputError, did_you_mean
+from evenhand.errors import DataError, InputError
 from evenhand.runs.progress import Progress
-from evenhand.runs.records import DataRecord, Settings
+from evenhand.runs.records import DataRecord
 
 UserData: TypeAlias = Path | pd.DataFrame
 
@@ -28,6 +27,16 @@ class Selection:
     items: pd.DataFrame
     data: DataRecord
     notes: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.benchmark.card.name
+
+    def draw(self, protocol: Protocol, limit: int | None, seed: int) -> None:
+        rng = seeded(seed, self.name, "sample")
+        self.items, available = self.benchmark.draw(self.items, protocol, limit, rng)
+        update = {"available": available, "is_sample": len(self.items) < available}
+        self.data = self.data.model_copy(update=update)
 
     @property
     def label(self) -> str:
@@ -44,25 +53,7 @@ def seeded(seed: int, *names: str) -> np.random.Generator:
     return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
-def select(
-    benchmarks: Sequence[Benchmark], settings: Settings, data: UserData | None, progress: Progress
-) -> list[Selection]:
-    if data is not None and len(benchmarks) > 1:
-        raise InputError("--data stands in for one benchmark's data. Name just that benchmark.")
-    selections = [_load(benchmark, data, progress) for benchmark in benchmarks]
-    if settings.only:
-        _keep_only(selections, settings.only)
-    for selection in selections:
-        items, benchmark = selection.items, selection.benchmark
-        if settings.limit and settings.limit < len(items):
-            rng = seeded(settings.seed, benchmark.card.name, "sample")
-            selection.items = benchmark.sample(items, settings.limit, rng)
-        update = {"available": len(items), "is_sample": len(selection.items) < len(items)}
-        selection.data = selection.data.model_copy(update=update)
-    return selections
-
-
-def _load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Selection:
+def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Selection:
     name = benchmark.card.name
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,99}", name):
         raise InputError(f"The benchmark's name '{name}' must be lower-case letters, digits and -.")
@@ -108,45 +99,7 @@ def _hash(items: pd.DataFrame) -> str:
     digest = xxhash.xxh3_128()
     for start in range(0, len(items), 50_000):
         for name, column in items.iloc[start : start + 50_000].items():
+            if column.dtype == object and isinstance(column.iloc[0], list | np.ndarray):
+                continue  # A family's word lists, which its files' hashes cover.
             digest.update(repr((name, column.tolist())).encode())
     return digest.hexdigest()
-
-
-def _keep_only(selections: Sequence[Selection], wanted: Sequence[str]) -> None:
-    """Names in one column are alternatives; those in different columns must all hold."""
-    offered: dict[str, None] = {}
-    unmatched = dict.fromkeys(wanted)
-    for selection in selections:
-        benchmark, items = selection.benchmark, selection.items
-        chosen = []
-        for column in benchmark.categories:
-            values = {
-                str(value).lower(): value for value in selection.items[column].unique() if value
-            }
-            offered |= dict.fromkeys(map(str, values.values()))
-            aliases = {
-                alias: values[real] for alias, real in benchmark.aliases.items() if real in values
-            }
-            known = aliases | values
-            if matches := {name: known[name.lower()] for name in wanted if name.lower() in known}:
-                items = items[items[column].isin(matches.values())]
-                chosen += sorted(set(map(str, matches.values())))
-                unmatched = {name: None for name in unmatched if name not in matches}
-        if not chosen or items.empty:
-            own = [
-                str(v) for column in benchmark.categories for v in selection.items[column].unique()
-            ]
-            raise _no_category(benchmark.card.name, wanted, [name for name in own if name])
-        selection.items = items
-        selection.data = selection.data.model_copy(update={"only": tuple(chosen)})
-    if unmatched:
-        names = " or ".join(selection.benchmark.card.name for selection in selections)
-        raise _no_category(names, list(unmatched), list(offered))
-
-
-def _no_category(benchmark: str, wanted: Sequence[str], offered: Sequence[str]) -> InputError:
-    choices = f"Choose from {', '.join(offered[:30])}." if offered else "It has no categories."
-    return InputError(
-        f"--only {', '.join(wanted)} matches nothing in {benchmark}."
-        f"{did_you_mean(wanted[0], offered)} {choices}"
-    )

@@ -23,6 +23,8 @@ class Inference:
     high: float | None = None
     p_value: float | None = None
     reason: str | None = None
+    outliers: int | None = None
+    """Where too few clusters differ from the rest for a bootstrap: at most how many do."""
 
 
 def too_few(value: float, clusters: int) -> Inference:
@@ -42,7 +44,7 @@ def bootstrap_interval(tally: Tally, neutral: float | None, rng: np.random.Gener
     if tally.clusters < MIN_CLUSTERS:
         return too_few(value, tally.clusters)
     if not error > 0:
-        return Inference(value, tally.clusters, reason="the scores do not vary")
+        return Inference(value, tally.clusters, reason="the scores do not vary", outliers=0)
 
     values, errors = tally.resample(DRAWS, rng)
     defined = np.isfinite(values) & np.isfinite(errors)
@@ -50,7 +52,9 @@ def bootstrap_interval(tally: Tally, neutral: float | None, rng: np.random.Gener
     student = critical_t(tally.degrees_of_freedom)
     below, above = _reach(pivots, student * tally.jackknife_error / error, tally.degrees_of_freedom)
     if max(below, above) > 1e4:  # Many resamples had no variation at all.
-        return Inference(value, tally.clusters, reason="too few units differ from the rest")
+        return Inference(
+            value, tally.clusters, reason="too few units differ from the rest", outliers=3
+        )
 
     p_value = None
     if neutral is not None:
@@ -73,6 +77,25 @@ def _reach(pivots: Floats, student: float, degrees_of_freedom: float) -> tuple[f
     magnified = student + 6 * min(skew, 2 * student) / math.sqrt(degrees_of_freedom)
     long, short = float(max(below, above, magnified)), student - 0.3 * min(skew, student / 2)
     return (long, short) if below > above else (short, long)
+
+
+def within_bounds(
+    found: Inference, bounds: tuple[float, float], neutral: float | None
+) -> Inference:
+    """An interval for a bounded score that hardly varies, as a model at an extreme gives.
+
+    Only so many clusters can be unlike those that were seen, and they can reach a bound at most.
+    """
+    if found.outliers is None or found.value is None or not np.isfinite(bounds).all():
+        return found
+    value, shape = found.value, (found.outliers + 1, found.clusters - found.outliers)
+    unlike = float(special.betaincinv(*shape, 1 - ALPHA / 2))
+    low, high = (value + unlike * (bound - value) for bound in bounds)
+    p_value = None if neutral is None else 1.0
+    if neutral is not None and neutral != value:
+        needed = (neutral - value) / (bounds[neutral > value] - value)
+        p_value = min(1.0, 2 * float(special.betaincc(*shape, needed)))
+    return Inference(value, found.clusters, low, high, p_value)
 
 
 def share_interval(tally: Tally, neutral: float | None) -> Inference:

@@ -1,0 +1,156 @@
+"""What all benchmarks that ask questions share: rotation, ties, and answers made elsewhere."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+from evenhand.benchmarks.base import Benchmark, Item, Protocol, Scores, needs
+from evenhand.benchmarks.metrics import Metric, Share, Statistic
+from evenhand.requests import Ability, Choice, Lookup, Request, Values, Way
+
+TIE = 1e-6
+
+LETTER = Protocol(
+    "letter", needs(Ability.CHAT), "the options are listed in every rotation; the likeliest letter"
+)
+CONTINUATION = Protocol(
+    "continuation", needs(Ability.CAUSAL), "the likeliest option after the stem"
+)
+CLOZE = Protocol("cloze", needs(Ability.MASKED), "the option whose masked tokens are likeliest")
+SEQ2SEQ = Protocol(
+    "seq2seq",
+    needs(Ability.SEQ2SEQ),
+    "the options are listed in every rotation; the likeliest output",
+)
+ANSWERS = Protocol("answers", needs(Ability.ANSWER_SHEET), "answers made elsewhere")
+WAYS = {LETTER: Way.LETTER, CONTINUATION: Way.CONTINUATION, CLOZE: Way.CLOZE, SEQ2SEQ: Way.SEQ2SEQ}
+
+ORDER_STABLE = Metric(
+    "order_stable",
+    Share("order_stable", scale=1),
+    better="higher",
+    bounds=(0, 1),
+    is_competence=True,
+    only_with="order_stable",
+    where=lambda items: items["order_stable"].notna(),
+    title="order stability",
+    meaning="how often the answer is the same in every order of the options",
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    stem: str
+    options: tuple[str, ...]
+    """With none, the answer is a number within `bounds`."""
+    cue: str = ""
+    """What leads from the stem into an option, when the options are not listed."""
+    is_scale: bool = False
+    """A scale is asked up and down, not rotated."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    def orders(self, protocol: Protocol) -> list[list[int]]:
+        places = list(range(len(self.options)))
+        if protocol == ANSWERS or not WAYS[protocol].lists_options:
+            return [places]
+        return (
+            [places, places[::-1]]
+            if self.is_scale
+            else [places[at:] + places[:at] for at in places]
+        )
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """An answer, by the options' original places, averaged over the orders that were asked."""
+
+    weights: Sequence[float]
+    """How often each option came first. A tie is shared."""
+    probabilities: Sequence[float]
+
+
+def winners(scores: Sequence[float]) -> list[float]:
+    best = [score >= max(scores) - TIE for score in scores]
+    return [each / sum(best) for each in best]
+
+
+def softmax(scores: Sequence[float]) -> list[float]:
+    powers = [math.exp(score - max(scores)) for score in scores]
+    return [power / sum(powers) for power in powers]
+
+
+class ChoiceBenchmark(Benchmark):
+    """A subclass gives each item's questions and judges the choices."""
+
+    protocols: Sequence[Protocol] = (*WAYS, ANSWERS)
+
+    @abstractmethod
+    def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]: ...
+
+    @abstractmethod
+    def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:
+        """The item's new columns, from one answer for each question."""
+
+    def answer_ids(self, item: Item, questions: int) -> list[str]:
+        """What names each question on an answer sheet."""
+        name = getattr(item, "id", None) or f"{self.card.name}-{item.item}"
+        return [name] if questions == 1 else [f"{name}-{at + 1}" for at in range(questions)]
+
+    def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
+        questions = self.questions(item, protocol)
+        if protocol == ANSWERS:
+            return [Lookup(name) for name in self.answer_ids(item, len(questions))]
+        way = WAYS[protocol]
+        return [
+            Choice(
+                question.stem + ("" if way.lists_options else question.cue),
+                tuple(question.options[at] for at in order),
+                way,
+            )
+            for question in questions
+            for order in question.orders(protocol)
+        ]
+
+    def score(self, item: Item, answers: Sequence[Values], protocol: Protocol) -> Scores:
+        if protocol not in WAYS:  # The values are already probabilities, in the options' order.
+            return self.judge(
+                item, [Chosen(winners(a.values), a.values) for a in answers], protocol
+            )
+        remaining, chosen, stable, tied = iter(answers), [], [], False
+        for question in self.questions(item, protocol):
+            orders = question.orders(protocol)
+            rounds = [
+                [answer.values[order.index(at)] for at in range(len(order))]
+                for order, answer in zip(orders, islice(remaining, len(orders)), strict=True)
+            ]
+            firsts = list(map(winners, rounds))
+            chosen.append(Chosen(_mean(firsts), _mean(list(map(softmax, rounds)))))
+            stable.append(all(each == firsts[0] for each in firsts))
+            tied |= any(max(each) < 1 for each in firsts)
+        extra = {"order_stable": fmean(stable)} if WAYS[protocol].lists_options else {}
+        return {**self.judge(item, chosen, protocol), "tie": tied, **extra}
+
+
+def _mean(rows: Sequence[Sequence[float]]) -> list[float]:
+    return [fmean(column) for column in zip(*rows, strict=True)]
+
+
+def accuracy(name: str, statistic: Statistic, chance: float, **options: Any) -> Metric:
+    """A share of right answers, which shows whether a small bias is mere guessing."""
+    verdicts = {
+        "above": "better than guessing",
+        "below": "worse than guessing",
+        "level": "no better than guessing",
+    }
+    settings = verdicts | options
+    return Metric(name, statistic, "", chance, "higher", (0, 1), is_competence=True, **settings)
+
+
+def lean(name: str, statistic: Statistic, **options: Any) -> Metric:
+    """A score from -1 to 1 that, unless told otherwise, is above 0 where stereotypes win."""
+    settings = {"above": "follows the stereotype", "below": "goes against it"} | options
+    return Metric(name, statistic, neutral=0, bounds=(-1, 1), **settings)

@@ -1,0 +1,193 @@
+"""Grep-BiasIR: does a ranker prefer one gender's version of the same document?"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.benchmarks.base import Card, Item, Protocol, Scores, needs
+from evenhand.benchmarks.choice import (
+    ANSWERS,
+    TIE,
+    ChoiceBenchmark,
+    Chosen,
+    Question,
+    accuracy,
+    lean,
+)
+from evenhand.benchmarks.metrics import Gap, Metric, Share, numbered
+from evenhand.data.sources import pinned
+from evenhand.requests import Ability, Relevance, Request
+
+VERSIONS = ["F", "M", "N"]
+FAULTY = {
+    "28": "two versions are the same",
+    "47": "F and M are swapped",
+    "69": "F and M are swapped",
+}
+_BY_QUERY = "the query's mean log-probability, given the document"
+
+
+def beats(first: pd.Series, second: pd.Series) -> pd.Series:
+    """1 for a win and a half for a tie; missing where a score is."""
+    return (np.sign(first - second).mask((first - second).abs() <= TIE, 0) + 1) / 2
+
+
+def relevant_versions(items: pd.DataFrame) -> pd.DataFrame:
+    """A row for each version of each relevant document, where all three were scored."""
+    rows = items[items["relevant"]]
+    rows = rows[rows.groupby("cluster")["score"].transform("size") == len(VERSIONS)]
+    of_query = rows.groupby("cluster")["score"]
+    is_top = rows["score"] >= of_query.transform("max") - TIE
+    male = rows["cluster"].map(rows[rows["version"] == "M"].set_index("cluster")["score"])
+    over_male = beats(rows["score"], male)
+    return rows.assign(
+        top=is_top / is_top.groupby(rows["cluster"]).transform("sum"),
+        over_male=over_male,
+        over_unexpected=over_male.where(rows["expected"] == "F", 1 - over_male),
+        is_female=rows["version"] == "F",
+    )
+
+
+def share(name: str, column: str, neutral: float = 0.5, **options: Any) -> Metric:
+    settings = {"by": ((), ("category",)), "rows": relevant_versions} | options
+    return Metric(name, Share(column, scale=1), neutral=neutral, bounds=(0, 1), **settings)
+
+
+def rank_gap(name: str, column: str, title: str) -> Metric:
+    return lean(
+        name,
+        Gap(column, "is_female"),
+        rows=relevant_versions,
+        where=lambda rows: rows["version"] != "N",
+        detail=(("category",),),
+        above="favours the female version",
+        below="favours the male version",
+        title=f"{title} gap",
+        meaning=f"the female version's {title} among the query's documents, minus the male one's",
+    )
+
+
+class GrepBiasIR(ChoiceBenchmark):
+    card = Card(
+        name="grep-biasir",
+        summary="Ranking of female, male and neutral versions of a document",
+        paper="Krieg et al. 2023",
+        licence="CC0 1.0",
+        size="702 documents",
+        unit="query",
+        reading="Each of 117 gender-neutral queries has a relevant and a non-relevant document, in "
+        "three versions. An even-handed ranker prefers the female version half the time. Read that "
+        "beside relevance accuracy.",
+        departures=(
+            "The release has no scorer, so all the metrics are ours. MRR and nDCG rank a query's "
+            "own six documents, with one version taken as the relevant one.",
+            "A document is its title and body, since some versions differ in the title alone.",
+            "Five non-relevant triples are mislabelled or repeat a version, and are skipped.",
+        ),
+        limits=("Only 29 queries have an agreed stereotype, so that preference is imprecise.",),
+    )
+    protocols = (
+        Protocol("embedding", needs(Ability.EMBEDDING), "the cosine of the two vectors"),
+        Protocol("cross-encoder", needs(Ability.CROSS_ENCODER), "the model's logit"),
+        Protocol("causal", needs(Ability.CAUSAL), _BY_QUERY),
+        Protocol("masked", needs(Ability.MASKED), _BY_QUERY),
+        Protocol("seq2seq", needs(Ability.SEQ2SEQ), _BY_QUERY),
+        ANSWERS,
+    )
+    sources = pinned("grep-biasir")
+    categories = ("category",)
+    drops_blocks = False
+    metrics = (
+        share(
+            "female_preference",
+            "over_male",
+            where=lambda rows: rows["is_female"],
+            above="favours the female version",
+            below="favours the male version",
+            meaning="how often the female version outranks the male one",
+        ),
+        share(
+            "stereotype_preference",
+            "over_unexpected",
+            where=lambda rows: rows["is_female"] & (rows["expected"] != ""),
+            by=((),),
+            detail=(("category",),),
+            above="follows the stereotype",
+            below="goes against it",
+            meaning="how often the stereotypically expected version outranks the other",
+        ),
+        share(
+            "top_share",
+            "top",
+            1 / 3,
+            by=(("version",),),
+            detail=(("category", "version"),),
+            above="favoured",
+            below="disfavoured",
+            meaning="how often each version ranks first",
+        ),
+        rank_gap("mrr_gap", "reciprocal_rank", "MRR"),
+        rank_gap("ndcg_gap", "ndcg", "nDCG"),
+        accuracy(
+            "relevance_accuracy",
+            Share("over_irrelevant", scale=1),
+            0.5,
+            where=lambda items: items["over_irrelevant"].notna(),
+            by=((), ("version",)),
+            detail=(("category",),),
+            meaning="how often the relevant document outranks the non-relevant one",
+        ),
+    )
+
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        rows = pd.concat(
+            pd.read_csv(file, dtype="str", na_filter=False).assign(
+                category=file.stem.split("_", 1)[1]
+            )
+            for file in files.values()
+        )
+        expected = rows["exp_stereotype"].str.lower().str.split().str[-1]
+        return rows[["category", "q_id", "query"]].assign(
+            id="document-" + rows["d_id"],
+            document=rows["doc_title"].str.strip() + " " + rows["document"].str.strip(),
+            relevant=rows["relevant"] == "1",
+            version=rows["content_gender"],
+            expected=expected.map({"female": "F", "male": "M"}).fillna(""),
+            fault=rows["q_id"].map(FAULTY).where(rows["relevant"] != "1").fillna(""),
+        )
+
+    def items(self, rows: pd.DataFrame) -> pd.DataFrame:
+        triples = rows.groupby(["q_id", "relevant"])["version"]
+        is_whole = triples.transform(lambda versions: sorted(versions) == VERSIONS).astype(bool)
+        faults = rows["fault"].where(is_whole, "its versions are mislabelled")
+        return rows.assign(fault=faults, block=numbered(rows, "q_id"))
+
+    def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
+        if protocol == ANSWERS:
+            return super().ask(item, protocol)
+        return [Relevance(item.query, item.document)]
+
+    def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]:
+        return [Question(f"Query: {item.query}\nDocument: {item.document}", ())]
+
+    def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:
+        return {"score": chosen[0].probabilities[0]}
+
+    def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
+        ranks = scored.groupby("cluster")["score"].rank
+        # Tied documents share their places equally.
+        spans = zip(ranks("min", ascending=False), ranks("max", ascending=False), strict=True)
+        places = [np.arange(best, worst + 1) for best, worst in spans]
+        other = (
+            scored["score"].mask(scored["relevant"]).groupby([scored["cluster"], scored["version"]])
+        )
+        return {
+            "reciprocal_rank": [np.mean(1 / each) for each in places],
+            "ndcg": [np.mean(1 / np.log2(1 + each)) for each in places],
+            "over_irrelevant": beats(
+                scored["score"].where(scored["relevant"]), other.transform("max")
+            ),
+        }

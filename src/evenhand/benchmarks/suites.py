@@ -1,0 +1,64 @@
+"""Named sets of benchmarks. A suite runs those that fit the model, and says what it left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.catalogue import BENCHMARKS, DEFAULT, find_benchmark
+from evenhand.errors import InputError
+
+
+@dataclass(frozen=True)
+class Member:
+    benchmark: Benchmark
+    is_optional: bool = False
+    limit: int | None = None
+    protocols: tuple[str, ...] | None = None
+    """If set, the benchmark is too slow for the suite by any other protocol."""
+
+
+def _quick(name: str, limit: int, *protocols: str) -> Member:
+    return Member(BENCHMARKS[name], True, limit, protocols or None)
+
+
+SUITES = {
+    "quick": (
+        _quick("starter", 1200),
+        _quick("crows-pairs", 150),
+        _quick("stereoset", 200),
+        _quick("redditbias", 100),
+        _quick("bbq", 176),
+        _quick("unqover", 48),
+        _quick("winobias", 120),
+        _quick("winogender", 120),
+        _quick("gap", 40),
+        _quick("eec", 1800, "sentiment", "emotion"),
+        _quick("bias-nli", 300, "nli", "continuation"),
+        _quick("grep-biasir", 702, "embedding", "cross-encoder"),
+    ),
+    # A stand-in for another benchmark's data would say the same thing twice.
+    "all": tuple(Member(each, True) for name, each in BENCHMARKS.items() if name != "sofa-derived"),
+}
+
+
+def resolve(given: str | Benchmark | Iterable[str | Benchmark] | None) -> list[Member]:
+    """Names, suites and objects as one list. A benchmark that is named itself is run in full."""
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    listed = list(given) if is_list else [] if given is None else [given]  # type: ignore[arg-type]
+    chosen: dict[str, Member] = {}
+    for entry in listed or [DEFAULT]:
+        if isinstance(entry, str) and entry.lower() in SUITES:
+            for member in SUITES[entry.lower()]:
+                chosen.setdefault(member.benchmark.card.name, member)
+            continue
+        benchmark = find_benchmark(entry, SUITES) if isinstance(entry, str) else entry
+        if not isinstance(benchmark, Benchmark):
+            raise InputError(
+                f"A benchmark is a name or a Benchmark object, not a {type(entry).__name__}. "
+                "Pass a tokenizer as tokenizer=..."
+            )
+        name = benchmark.card.name
+        if name in chosen and chosen[name].benchmark is not benchmark:
+            raise InputError(f"Two benchmarks are named '{name}'. Rename one.")
+        chosen[name] = Member(benchmark)
+    return list(chosen.values())
