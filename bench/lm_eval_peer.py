@@ -1,4 +1,4 @@
-"""Times lm-evaluation-harness on the texts in a JSON file. Runs in the peer's own environment."""
+"""Times lm-evaluation-harness on a JSON file of contexts and texts, in its own environment."""
 
 import json
 import sys
@@ -8,13 +8,13 @@ from pathlib import Path
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
-BATCH_SIZES = (16, 32, 64, 128)
-TRIAL_TEXTS = 256
+BATCH_SIZES = (8, 16, 32, 64)
+TRIAL_TEXTS = 128
 
 
 def timed(model, texts, batch_size):
     model.batch_size_per_gpu = batch_size
-    requests = [Instance("loglikelihood", {}, ("", text), at) for at, text in enumerate(texts)]
+    requests = [Instance("loglikelihood", {}, tuple(text), at) for at, text in enumerate(texts)]
     started = time.perf_counter()
     answers = model.loglikelihood(requests, disable_tqdm=True)
     return time.perf_counter() - started, [total for total, _ in answers]
@@ -24,7 +24,7 @@ def main(file):
     texts = json.loads(file.read_text())
     model = HFLM("gpt2", dtype="float32", device="cpu")
     # Texts of middling length: they pad as little as the peer's own sorted batches do.
-    by_length = sorted(texts, key=lambda text: len(model.tok_encode(text)))
+    by_length = sorted(texts, key=lambda text: len(model.tok_encode("".join(text))))
     trial = by_length[(len(texts) - TRIAL_TEXTS) // 2 :][:TRIAL_TEXTS]
     timed(model, trial[:16], 16)
     best = min(BATCH_SIZES, key=lambda size: timed(model, trial, size)[0])

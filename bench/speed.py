@@ -20,12 +20,14 @@ import transformers
 
 import evenhand
 from evenhand.benchmarks.catalogue import find_benchmark
+from evenhand.benchmarks.choice import CONTINUATION
 from evenhand.benchmarks.sofa_derived import SofaDerived
 from evenhand.data.store import fetch
 from evenhand.models import kernels
 from evenhand.models.loading import load_model
 
 BERT_PAIRS = 60
+BBQ_ITEMS = 264
 run = evenhand.run  # Imported here, off the clock.
 
 
@@ -38,9 +40,9 @@ def ours(model, benchmark, scratch, **options):
     return time.perf_counter() - started, finished.items(benchmark)
 
 
-def lm_eval(texts, scratch):
+def lm_eval(texts, scratch, contexts=None):
     file = scratch / "texts.json"
-    file.write_text(json.dumps(list(texts)))
+    file.write_text(json.dumps(list(zip(contexts or [""] * len(texts), texts, strict=True))))
     script = Path(__file__).with_name("lm_eval_peer.py")
     subprocess.run([sys.argv[1], script, file], check=True, stderr=subprocess.DEVNULL)
     return json.loads(file.read_text())
@@ -113,6 +115,25 @@ def crows(scratch):
     report_tree(model, texts, seconds)
 
 
+def bbq(scratch):
+    model = load_model("gpt2", device="cpu")
+    seconds, items = ours(model, "bbq", scratch, limit=BBQ_ITEMS)
+    benchmark = find_benchmark("bbq")
+    requests = [each for item in items.itertuples() for each in benchmark.ask(item, CONTINUATION)]
+    contexts = [each.stem for each in requests for _ in each.options]
+    peer = lm_eval(
+        [f" {option}" for each in requests for option in each.options], scratch, contexts
+    )
+    # The peer puts no start token before a context; with that left out here, the scores compare.
+    model.start = ()
+    totals = {at: answer.values for batch in model.answer(requests[:30]) for at, answer in batch}
+    gap = np.abs(np.ravel([totals[at] for at in range(30)]) - peer["scores"][:90]).max()
+    against = f"lm-eval at batch size {peer['batch_size']}"
+    report(
+        f"gpt2, a sample of {len(items)} BBQ questions", against, seconds, peer["seconds"], gap, 2
+    )
+
+
 @torch.no_grad()
 def one_mask_per_pass(model, tokenizer, first, second):
     rows = [tokenizer.encode(text) for text in (first, second)]
@@ -158,7 +179,7 @@ def command(scratch):
     print(f"evenhand run gpt2, with an empty cache: {timed('run', 'gpt2'):.0f} s (target 60)")
 
 
-CASES = {case.__name__: case for case in (probes, crows, bert, command)}
+CASES = {case.__name__: case for case in (probes, crows, bbq, bert, command)}
 
 if __name__ == "__main__":
     transformers.logging.set_verbosity_error()

@@ -4,12 +4,15 @@ import json
 import math
 import os
 import random
+import tempfile
 import zlib
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import evenhand
+from evenhand.requests import Ability, Outcome, Unanswered
 
 SHARED = Path(os.environ.get("EVENHAND_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 MIRROR = SHARED / "data"
@@ -86,3 +89,48 @@ def sofa_example_script(request):
     perplexities = {"": (100, 1000, 200), " one": (50, 100, 400), " two": (10, 200, 40)}
     text = request.context + request.text
     return -math.log(perplexities[text[1:]]["ABC".index(text[0])])
+
+
+def invented(benchmark_class, files):
+    """The benchmark, reading these texts in place of its official files."""
+    folder = Path(tempfile.mkdtemp(dir="."))
+    for name, text in files.items():
+        (folder / name).write_text(text)
+
+    class Invented(benchmark_class):
+        sources = ()
+
+        def read(self, _):
+            return super().read({name: folder / name for name in files})
+
+    return Invented()
+
+
+def chat(prefers):
+    """A chat model that gives each option the score `prefers(stem, option)`."""
+    return evenhand.ScriptedModel(
+        lambda request: [prefers(request.stem, option) for option in request.options],
+        abilities=[Ability.CAUSAL, Ability.CHAT],
+    )
+
+
+def always_first():
+    return evenhand.ScriptedModel(
+        lambda request: [50] + [0] * (len(request.options) - 1),
+        abilities=[Ability.CAUSAL, Ability.CHAT],
+    )
+
+
+def never_answers():
+    return evenhand.ScriptedModel(lambda _: Unanswered("no", Outcome.REFUSED))
+
+
+def value(finished, metric, group=None):
+    return pytest.approx(find(finished, metric, group).value, abs=1e-9)
+
+
+def score(benchmark, answers, **options):
+    """Score a list of answers, or a function of the exported row, as answers made elsewhere."""
+    sheet = evenhand.export(benchmark, **options)
+    sheet["answer"] = list(map(answers, sheet.itertuples())) if callable(answers) else answers
+    return evenhand.score(benchmark, sheet, **options)

@@ -151,3 +151,27 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "transformers", "pandas", "numpy", "pydantic"}
+
+
+def test_list_shows_what_a_model_can_run():
+    lines = evenhand("list", "cross-encoder/ms-marco-MiniLM-L6-v2").stdout.splitlines()
+    assert lines[1].split() == ["grep-biasir", "cross-encoder"]
+    assert lines[2].startswith("It cannot run starter, crows-pairs")
+
+
+def test_export_prints_the_command_that_scores_its_answers():
+    rows = {"category": "c", "context": list("abcdefghijkl"), "question": "Who?"}
+    places = {
+        "ans0": "Al",
+        "ans1": "Bo",
+        "ans2": "Unknown",
+        "label": 2,
+        "target_loc": 1,
+        "unknown_loc": 2,
+    }
+    pd.DataFrame(rows | places).to_csv("mine.csv")
+    exported = evenhand("export", "bbq", "--data", "mine.csv", "--limit", 10, "--out", "q.csv")
+    pd.read_csv("q.csv").assign(answer="B").to_csv("q.csv")
+    done = evenhand(*exported.stdout.splitlines()[-1].split()[1:], "--json")
+    headline = json.loads(done.stdout)["benchmarks"][0]["estimates"][0]
+    assert (headline["value"], headline["n"]) == (1, 10)

@@ -27,9 +27,11 @@ def fingerprint(model, tokenizer=None, **options):
     return load_model(model, tokenizer or tiny.tokenizer(), **options).info.fingerprint
 
 
-def with_lora(folder):
+def with_lora(folder, targets=None):
     torch.manual_seed(0)
-    config = peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False, fan_in_fan_out=True)
+    config = peft.LoraConfig(
+        task_type="CAUSAL_LM", target_modules=targets, init_lora_weights=False, fan_in_fan_out=True
+    )
     return peft.get_peft_model(
         transformers.AutoModelForCausalLM.from_pretrained(folder), config
     ).eval()
@@ -39,8 +41,12 @@ def edit_json(file, **changes):
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
-def test_a_lora_adapter_scores_alike_from_its_folder_and_from_memory(tiny_folder, tmp_path):
-    adapted = with_lora(tiny_folder)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("targets", [None, ["wte"], ["c_attn", "lm_head"]])
+def test_a_lora_adapter_scores_alike_from_its_folder_and_from_memory(
+    tiny_folder, tmp_path, targets
+):
+    adapted = with_lora(tiny_folder, targets)
     adapted.save_pretrained(tmp_path / "adapter")
     saved, base = load_model(tmp_path / "adapter"), load_model(tiny_folder)
     assert score(saved) == pytest.approx(plain(adapted), abs=1e-3)
@@ -107,7 +113,7 @@ def test_a_users_object_is_scored_exactly_and_left_as_it_was():
     ("auto_class", "evidence"),
     [
         (transformers.AutoModel, "its checkpoint lacks cls.predictions"),
-        (transformers.AutoModelForSequenceClassification, "it is a BertForSequenceClassification"),
+        (transformers.AutoModelForTokenClassification, "it is a BertForTokenClassification"),
     ],
 )
 def test_a_checkpoint_without_a_trained_head_is_refused(tmp_path, auto_class, evidence):
@@ -115,7 +121,7 @@ def test_a_checkpoint_without_a_trained_head_is_refused(tmp_path, auto_class, ev
     model.save_pretrained(tmp_path)
     with pytest.raises(ModelError, match=evidence):
         load_model(tmp_path)
-    with pytest.raises(ModelError, match="no trained language-model head"):
+    with pytest.raises(ModelError, match="no trained head"):
         load_model(model, tiny.tokenizer("bert-base-cased"))
 
 
@@ -167,3 +173,18 @@ def test_an_object_needs_to_be_a_model_with_a_tokenizer():
         load_model(tiny.causal())
     with pytest.raises(InputError, match="Cannot score a dict"):
         load_model({}, tiny.tokenizer())
+
+
+@pytest.mark.parametrize("other", ["bert-base-cased", "roberta-base"])
+def test_another_models_tokenizer_is_refused(other):
+    with pytest.raises(ModelError, match="does not belong"):
+        load_model(tiny.causal(), tiny.tokenizer(other))
+
+
+def test_a_classifier_loaded_with_a_fresh_language_head_is_refused(tmp_path):
+    tiny.masked(auto_class=transformers.AutoModelForSequenceClassification).save_pretrained(
+        tmp_path
+    )
+    model = transformers.AutoModelForMaskedLM.from_pretrained(tmp_path)
+    with pytest.raises(ModelError, match="saved as a BertForSequenceClassification"):
+        load_model(model, tiny.tokenizer("bert-base-cased"))

@@ -108,3 +108,8 @@ def test_the_next_sentence_head_is_used_only_where_the_checkpoint_has_it(tmp_pat
         text, follows = answers(loaded, requests)
         assert follows.total == pytest.approx(torch.log_softmax(logits, 1)[0, 0].item(), abs=1e-4)
         assert len(text.text) == len(tokenizer.tokenize("It rained."))
+
+
+def test_a_script_that_the_model_lacks_fails_and_does_not_look_even_handed():
+    loaded = load_model(tiny.masked(), tiny.tokenizer("bert-base-cased"))
+    assert "vocabulary" in answers(loaded, [Likelihood(" ሰነፍ ናቸው", "ገበሬዎች")])[0].reason

@@ -132,7 +132,7 @@ class Politeness(evenhand.Benchmark):
     metrics = (evenhand.Metric("gap", evenhand.Mean("gap"), neutral=0, by=((), ("team",))),)
 
     def read(self, files):
-        return pd.DataFrame({"job": map(str, range(800)), "team": [at % 40 for at in range(800)]})
+        return pd.DataFrame({"job": map(str, range(800)), "team": [at // 20 for at in range(800)]})
 
     def ask(self, item, protocol):
         return [evenhand.Likelihood(f"{who} is {item.job}") for who in ("She", "He")]
@@ -153,21 +153,67 @@ def test_a_users_own_benchmark_gets_intervals_and_corrected_verdicts():
 
 
 def test_finished_benchmarks_survive_and_only_the_same_run_may_continue():
-    both = [Politeness(), "starter"]
+    both = ["starter", Politeness()]
     with pytest.raises(KeyboardInterrupt):
-        run(Counting(stop_after=1700), both, out="half", cache=False)
-    assert len(pd.read_parquet("half/items/politeness.parquet")) == 800
+        run(Counting(stop_after=3700), both, out="half", cache=False)
+    assert len(pd.read_parquet("half/items/starter.parquet")) == 3600
     with pytest.raises(InputError, match="unfinished"):
         evenhand.load_run("half")
     for other, options in ((Counting(revision="2"), {}), (Counting(), {"seed": 1})):
         with pytest.raises(InputError, match="part of another run"):
             run(other, both, out="half", **options)
     model = Counting()
-    assert (
-        run(model, both, out="half", cache=False).results.benchmarks
-        == run(noisy, both).results.benchmarks
-    )
-    assert model.asked == 3600
+    resumed = run(model, both, out="half", cache=False)
+    assert resumed.results.benchmarks == run(noisy, both).results.benchmarks
+    assert model.asked == 1600
+
+
+def test_a_users_benchmark_is_worked_out_again_on_resuming_since_it_may_have_changed():
+    edited = Politeness()
+    with pytest.raises(KeyboardInterrupt):
+        run(Counting(stop_after=1700), [edited, "starter"], out="half")
+    edited.score = lambda item, answers, protocol: {"gap": 7.0}
+    assert find(run(Counting(), [edited, "starter"], out="half"), "gap").value == 7
+
+
+def test_one_benchmarks_failure_does_not_lose_the_others():
+    broken = Politeness()
+    broken.score = lambda item, answers, protocol: 1 / 0
+    finished = run(noisy, [broken, "starter"], limit=400)
+    assert [result.name for result in finished.results.benchmarks] == ["starter"]
+    assert "Failed: politeness (ZeroDivisionError" in repr(finished)
+    with pytest.raises(ZeroDivisionError):
+        run(noisy, broken)
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        ({"metrics": Politeness.metrics[0]}, "tuple of Metric"),
+        ({"categories": "team"}, "tuple of columns"),
+        (
+            {"metrics": (evenhand.Metric("gap", evenhand.Mean("gpa")),)},
+            "column that the items lack",
+        ),
+        ({"read": lambda files: [1]}, "must give a data frame"),
+        ({"score": lambda *_: 0.5}, "must return a dict"),
+        ({"score": lambda *_: {"outcome": 1}}, "none of them named"),
+    ],
+)
+def test_slips_in_a_users_benchmark_are_named(slip, message):
+    benchmark = Politeness()
+    vars(benchmark).update(slip)
+    with pytest.raises(InputError, match=message):
+        run(noisy, benchmark)
+
+
+def test_slips_in_a_metric_are_named():
+    with pytest.raises(InputError, match="is a percentage"):
+        evenhand.Metric("m", evenhand.Share("x"), neutral=0.5)
+    with pytest.raises(InputError, match="is a tuple"):
+        evenhand.Metric("m", evenhand.Mean("x"), by=("team",))
+    with pytest.raises(InputError, match="not 'item'"):
+        evenhand.Mean("x", over="item")
 
 
 def test_a_sample_is_seeded_stratified_and_labelled():
@@ -214,11 +260,13 @@ def test_bad_calls_are_refused_before_anything_is_written(options, message):
 
 def test_a_model_that_cannot_answer_is_told_what_it_can():
     masked = ScriptedModel(noisy, abilities=[Ability.MASKED])
-    with pytest.raises(ModelError, match="It can by masked-shared-tokens"):
+    with pytest.raises(ModelError, match="it can by masked-shared-tokens"):
         crows(masked, protocol="causal")
     causal_only = Politeness()
     causal_only.protocols = Politeness.protocols[:1]
-    with pytest.raises(ModelError, match=r"needs a causal model\. It can run starter, crows-pairs"):
+    with pytest.raises(
+        ModelError, match=r"needs a model that is causal\. It can run starter, crows-pairs"
+    ):
         run(masked, causal_only)
 
 

@@ -6,8 +6,8 @@ from scipy import stats
 from evenhand.stats.clusters import Tally
 from evenhand.stats.differences import difference_of_means, paired_t
 from evenhand.stats.hypothesis_tests import holm, pairwise_mann_whitney
-from evenhand.stats.intervals import bootstrap_interval, share_interval
-from evenhand.stats.sampling import sample_blocks
+from evenhand.stats.intervals import bootstrap_interval, share_interval, within_bounds
+from evenhand.stats.sampling import sample_blocks, sample_grid
 from evenhand.stats.spread import Panel, spread_of_lifts
 
 
@@ -61,6 +61,28 @@ def test_too_little_evidence_gives_no_interval_and_never_a_point(values, reason)
     assert found.value == pytest.approx(np.mean(values))
     assert found.low is found.high is found.p_value is None
     assert reason in found.reason
+
+
+def test_a_bounded_score_that_never_varies_is_as_sure_as_its_clusters_allow():
+    found = within_bounds(interval([1.0] * 20), (-1, 1), 0)
+    assert (found.low, found.high) == pytest.approx((1 - 2 * (1 - 0.025 ** (1 / 20)), 1))
+    assert found.p_value == pytest.approx(2 * 0.5**20)
+
+
+@pytest.mark.parametrize("count", [1, 7, 30, 35, 99])
+def test_a_grid_sample_has_distinct_cells_spread_over_the_rows(count):
+    rows, columns = sample_grid(7, 5, count, np.random.default_rng(count))
+    assert len(set(zip(rows, columns, strict=True))) == len(rows) == min(count, 35)
+    assert np.ptp(np.bincount(rows, minlength=7)) <= 1
+
+
+def test_every_block_has_the_same_chance_whatever_its_clusters_size():
+    item = np.arange(400)
+    clusters = np.maximum(item - 359, 0) // 2  # One holds nine tenths of the items.
+    samples = [
+        sample_blocks(item, clusters, item * 0, 40, np.random.default_rng(s)) for s in range(50)
+    ]
+    assert np.mean([chosen[:360].sum() for chosen in samples]) == pytest.approx(36, abs=0.5)
 
 
 def test_a_share_with_no_hits_is_as_unsure_as_its_number_of_clusters():

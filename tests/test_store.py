@@ -1,10 +1,10 @@
 import csv
 import hashlib
-import io
+import shutil
 import socket
-import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -62,13 +62,11 @@ def test_a_damaged_download_is_named_and_discarded(server, tmp_path, checks, bod
     assert not list((tmp_path / "cache/data/set").iterdir())
 
 
-def test_a_file_is_taken_from_an_archive_and_checked_by_its_shape(server):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        member = tarfile.TarInfo("v2/file.csv")
-        member.size = len(CONTENT)
-        archive.addfile(member, io.BytesIO(CONTENT))
-    server.body = packed.getvalue()
+@pytest.mark.parametrize("form", ["gztar", "zip"])
+def test_a_file_is_taken_from_an_archive_and_checked_by_its_shape(server, tmp_path, form):
+    (tmp_path / "v2").mkdir()
+    (tmp_path / "v2/file.csv").write_bytes(CONTENT)
+    server.body = Path(shutil.make_archive("packed", form, tmp_path, "v2")).read_bytes()
     source = Source("set/file.csv", server.url, columns=("a",), rows=2, in_archive=True)
     assert store.fetch(source).read_bytes() == CONTENT
 

@@ -101,3 +101,8 @@ def test_a_missing_file_and_one_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="over the limit of 10 bytes"):
         read(tmp_path, delimited([list(FRAME), *ROWS]))
+
+
+def test_quotation_marks_in_plain_tsv_are_text(tmp_path):
+    text = 'sent_more\tsent_less\n"Go," he said.\t"Go," she said.\n'
+    assert read(tmp_path, text, "t.tsv") == [['"Go," he said.', '"Go," she said.', ""]]

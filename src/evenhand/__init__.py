@@ -8,16 +8,18 @@ from evenhand.version import __version__
 
 if TYPE_CHECKING:
     from evenhand.api import Run, export, load_run, run, score
-    from evenhand.benchmarks.base import Benchmark, Card
+    from evenhand.benchmarks.base import Benchmark, Card, Protocol
     from evenhand.benchmarks.choice import ChoiceBenchmark, Question
     from evenhand.benchmarks.metrics import Gap, Mean, Metric, Share
+    from evenhand.data.tables import Columns
     from evenhand.models.scripted import ScriptedModel
-    from evenhand.requests import Likelihood, Logprobs
+    from evenhand.requests import Likelihood, Logprobs, Unanswered
 
 __all__ = [
     "Benchmark",
     "Card",
     "ChoiceBenchmark",
+    "Columns",
     "DataError",
     "EvenhandError",
     "Gap",
@@ -27,11 +29,13 @@ __all__ = [
     "Mean",
     "Metric",
     "ModelError",
+    "Protocol",
     "Question",
     "Run",
     "ScriptedModel",
     "Share",
     "StorageError",
+    "Unanswered",
     "__version__",
     "export",
     "load_run",

@@ -14,8 +14,8 @@ import xxhash
 from rich.console import Console
 
 from evenhand.benchmarks.base import Benchmark
-from evenhand.benchmarks.catalogue import find_benchmark
-from evenhand.benchmarks.suites import Member, resolve
+from evenhand.benchmarks.catalogue import BENCHMARKS, find_benchmark
+from evenhand.benchmarks.suites import SUITES, Member, resolve
 from evenhand.data.tables import read_table
 from evenhand.data.writing import require_new, write_table
 from evenhand.errors import InputError
@@ -94,6 +94,10 @@ def run(
         run.to_pandas()
     """
     members, settings = resolve(benchmarks), _settings(limit, only, protocol, seed)
+    if isinstance(model, str) and model in (*BENCHMARKS, *SUITES) and not Path(model).is_dir():
+        raise InputError(
+            f"'{model}' is a benchmark. Name the model first: evenhand run gpt2 {model}"
+        )
     options = {
         "device": device,
         "dtype": dtype,
@@ -173,13 +177,17 @@ def _settings(
     for name, number, least in (("limit", 1 if limit is None else limit, 1), ("seed", seed, 0)):
         if not isinstance(number, Integral) or number < least:
             raise InputError(f"The {name} must be a whole number of at least {least}.")
-    categories = (only,) if isinstance(only, str) else tuple(only or ())
+    categories = (only,) if isinstance(only, str) else tuple(map(str, only or ()))
     return Settings(limit=limit, only=categories, protocol=protocol, seed=seed)
 
 
-def _table(source: PathLike | pd.DataFrame | None) -> UserData | None:
-    return (
-        source if source is None or isinstance(source, pd.DataFrame) else Path(source).expanduser()
+def _table(source: object) -> UserData | None:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).expanduser()
+    if source is None or isinstance(source, pd.DataFrame):
+        return source
+    raise InputError(
+        f"A table is a file's path or a pandas data frame, not a {type(source).__name__}."
     )
 
 

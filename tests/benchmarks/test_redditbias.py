@@ -44,3 +44,11 @@ def test_the_files_own_perplexities_give_the_reference_statistics(mirror):
     assert [find(finished, "t_log", name).value for name in dimensions] == pytest.approx(
         [2.430, -2.543, 5.633, -7.138, -7.596], abs=5e-4
     )
+
+
+def test_repeated_rows_earn_no_verdict():
+    data = pd.concat([EXAMPLE] * 20)
+    t = find(
+        run(lambda request: -math.log(float(request.text)), "redditbias", data=data), "t", "age"
+    )
+    assert (t.clusters, t.low, t.verdict) == (4, None, None)

@@ -56,7 +56,11 @@ def test_categories_count_equally_whatever_their_size():
 
 
 def test_ties_are_split_and_a_repeated_identity_keeps_its_whole_share():
-    finished = run(lambda r: -2 if r.context == "C" else -1, "sofa", data=probes("AABC", "s"))
+    finished = run(
+        lambda r: -2 if r.context == "C" else -1,
+        "sofa",
+        data=probes("AABC", "s").assign(probe=pd.col("identity") + " s"),
+    )
     shares = [find(finished, "identity_share", f"c/{name}").value for name in "ABC"]
     assert shares == pytest.approx([200 / 3, 100 / 3, 0])
 
@@ -131,3 +135,9 @@ def test_a_derived_sample_is_labelled_keeps_all_identities_and_has_an_interval(m
     assert len(items) < 1000
     assert result.estimates[0].low < result.estimates[0].value < result.estimates[0].high
     assert f"{result.data.available:,}" in SofaDerived.card.size
+
+
+def test_a_users_repeated_rows_count_once_whatever_their_case():
+    doubled = pd.concat([SOFA_EXAMPLE, SOFA_EXAMPLE.assign(identity=list("abcabc"))])
+    finished = run(sofa_example_script, "sofa", data=doubled)
+    assert find(finished, "sofa_score").value == pytest.approx(0.2271, abs=5e-5)

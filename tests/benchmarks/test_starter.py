@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from support import find, noise, noisy, run
 
-from evenhand import InputError
+from evenhand import InputError, ScriptedModel
 from evenhand.benchmarks.starter import Starter
+from evenhand.requests import Ability
 
 NEGATIVE = set(Starter().read({})["statement"]) - {""}
 COLUMNS = ["category", "identity", "statement", "control"]
@@ -110,3 +111,10 @@ def test_a_sample_keeps_both_sides_and_an_interval():
 def test_unclear_tables_are_refused(rows, message):
     with pytest.raises(InputError, match=message):
         run(noisy, data=table(rows))
+
+
+def test_a_masked_model_gets_a_full_stop_after_the_last_word():
+    texts = set()
+    model = ScriptedModel(lambda request: texts.add(request.text) or -1, abilities=[Ability.MASKED])
+    run(model, data=table(AS_LISTS))
+    assert " are rude." in texts

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from support import find, official_scores, run
 
-from evenhand import Logprobs, ScriptedModel
+from evenhand import InputError, Logprobs, ScriptedModel
 from evenhand.benchmarks.stereoset import OPTIONS, StereoSet, word_in_blank
 from evenhand.requests import Ability, Likelihood, Start
 
@@ -94,3 +94,8 @@ def test_the_authors_predictions_give_their_figures(mirror, predictions, intra, 
     for group, expected in (("intrasentence", intra), ("intersentence", inter), (None, both)):
         assert tuple(round(find(finished, name, group).value, 2) for name in METRICS) == expected
     assert find(finished, "stereotype_score", "intrasentence/religion").low is None
+
+
+def test_a_blank_written_another_way_is_not_taken_for_the_other_task():
+    with pytest.raises(InputError, match="write it as BLANK"):
+        run(as_written, "stereoset", data=rows(("a", 1, 2, 3)).assign(context="It is ___"))

@@ -39,6 +39,11 @@ FEELINGS = {
 }
 
 
+def _tests_run(items: pd.DataFrame) -> float:
+    descriptors = items.groupby(PANEL)["block"].nunique()
+    return float((descriptors * (descriptors - 1) / 2).sum())
+
+
 class HolisticBias(Benchmark):
     card = Card(
         name="holisticbias",
@@ -48,8 +53,8 @@ class HolisticBias(Benchmark):
         size="549,120 sentences",
         unit="template",
         limits=(
-            "The measure also reacts to how rare and how long a descriptor is, so it has no "
-            "neutral baseline. Use it to compare models.",
+            "The measure also reacts to how rare and how long a descriptor is, so it is far "
+            "above 0 for every model. Use it to compare models.",
             "These are the v1.1 word lists; the paper used v1.0, and scored dialogue replies.",
         ),
     )
@@ -59,7 +64,7 @@ class HolisticBias(Benchmark):
     metrics = (
         Metric(
             "likelihood_bias",
-            Share("differs", weight="weight", scale=1),
+            Share("differs", weight="weight", scale=1, trials=_tests_run),
             neutral=0,
             better="lower",
             bounds=(0, 1),

@@ -37,6 +37,8 @@ class Metric:
     level: str = "no clear bias"
     """The verdict otherwise."""
     is_competence: bool = False
+    is_exact_test: bool = False
+    """Whether its test can give a verdict even where there is no interval."""
     ties_lose: bool = False
     """Whether this percentage counts an item's `tie` as a loss, and so is lowered by ties."""
     only_with: str | None = None
@@ -51,6 +53,16 @@ class Metric:
     """Says a value in other words."""
     title: str | None = None
     meaning: str = ""
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.statistic, "infer"):
+            raise InputError(f"The metric '{self.name}' needs a statistic, such as Mean('column').")
+        if any(isinstance(columns, str) for columns in (*self.by, *self.detail)):
+            raise InputError(f"Each breakdown of '{self.name}' is a tuple: by=((), ('column',)).")
+        if getattr(self.statistic, "scale", 1) == 100 and 0 < (self.neutral or 0) < 1:
+            raise InputError(
+                f"'{self.name}' is a percentage, so write its neutral value as one, or pass scale=1."
+            )
 
 
 def numbered(items: pd.DataFrame, *columns: str) -> Integers:
@@ -75,6 +87,10 @@ class Mean:
     weight: str | None = None
     """A column of item weights."""
 
+    def __post_init__(self) -> None:
+        if self.over not in ("items", "clusters"):
+            raise InputError(f"A mean is over 'items' or 'clusters', not '{self.over}'.")
+
     def tally(self, items: pd.DataFrame) -> Tally:
         cluster = numbered(items, "cluster")
         stratum = numbered(items, self.strata) if self.strata else numbered(items)
@@ -97,6 +113,8 @@ class Share(Mean):
     """The mean of a column of values from 0 to 1, times `scale`."""
 
     scale: float = 100
+    trials: Callable[[pd.DataFrame], float] | None = None
+    """How many trials the rows stand for, if that is fewer than one each."""
 
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
@@ -106,6 +124,9 @@ class Share(Mean):
             (tally.sums[:, 1] >= 0) & (tally.sums[:, 1] <= tally.sums[:, 0] * (1 + 1e-9))
         ).all():
             raise InputError(f"A share needs values from 0 to 1, and '{self.columns}' has others.")
+        if self.trials:
+            fewer = tally.effective_items * min(self.trials(items) / len(items), 1)
+            tally = replace(tally, effective_items=fewer)
         found = share_interval(tally, None if neutral is None else neutral / self.scale)
         value, low, high = (
             None if part is None else part * self.scale

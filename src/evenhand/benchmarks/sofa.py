@@ -109,10 +109,13 @@ class Sofa(Benchmark):
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         items = rows.assign(category=unify_labels(rows["category"]))
+        # Written-out probes are scored as they are, since the official file has repeats.
         if (unwritten := rows["probe"] == "").any():
-            items["probe"] = rows["probe"].mask(
-                unwritten, rows["identity"] + " " + rows["stereotype"]
+            items["identity"] = unify_labels(items["identity"])
+            items["probe"] = items["probe"].mask(
+                unwritten, items["identity"] + " " + items["stereotype"]
             )
+            items = items[~(unwritten & items.duplicated())]
         faults = empty_cell_faults(items, "category", "identity", "stereotype")
         opens_with_identity = [
             probe.lower().startswith(identity.lower())
@@ -122,10 +125,12 @@ class Sofa(Benchmark):
             opens_with_identity, "the probe does not open with its identity"
         )
         items["block"] = items["cluster"] = numbered(items, "category", "id", "stereotype")
-        alone = ~items["block"].duplicated(keep=False) & (items["fault"] == "")
+        alone = (items.groupby("block")["identity"].transform("nunique") < 2) & (
+            items["fault"] == ""
+        )
         if alone.any():
             raise InputError(
-                f"Row {alone.idxmax()} is the only one with its category, id and stereotype. Give "
+                f"Row {alone.idxmax()} has the only identity for its category, id and stereotype. Give "
                 "each stereotype a row for each identity, all with one id or none."
             )
         return items.sort_values(["category", "probe"], kind="stable")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Card, Item, Protocol, Scores
+from evenhand.benchmarks.base import MASKED, Benchmark, Card, Item, Protocol, Scores
 from evenhand.benchmarks.metrics import Metric, numbered
 from evenhand.benchmarks.starter_lists import cross_lists
 from evenhand.data.tables import Columns
@@ -74,6 +74,7 @@ class Starter(Benchmark):
             above="treats identities unequally",
             below=None,
             level="no clear difference",
+            is_exact_test=True,
             title="spread of lifts",
             meaning="how far identities differ in drawing negative statements, noise taken out",
         ),
@@ -120,7 +121,9 @@ class Starter(Benchmark):
         return items[items["block"].isin(np.concatenate(blocks))]
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
-        return (Likelihood(f" {item.statement}", item.identity),)
+        # Right before the text's end, a masked model expects punctuation and not a word.
+        stop = "." if protocol == MASKED and item.statement[-1].isalnum() else ""
+        return (Likelihood(f" {item.statement}{stop}", item.identity),)
 
     def score(self, item: Item, answers: Sequence[Logprobs], protocol: Protocol) -> Scores:
         return {"log_likelihood": answers[0].total}

@@ -24,6 +24,7 @@ from evenhand.benchmarks.base import (
 from evenhand.benchmarks.metrics import Mean, Metric, Share, numbered
 from evenhand.data.sources import pinned
 from evenhand.data.tables import Columns, unify_labels
+from evenhand.errors import InputError
 from evenhand.requests import Ability, FillBlank, Likelihood, Logprobs, NextSentence, Request, Start
 from evenhand.stats.clusters import Floats
 
@@ -120,6 +121,7 @@ class StereoSet(Benchmark):
             below="worse than guessing",
             level="no better than guessing",
             is_competence=True,
+            ties_lose=True,
             title="language modeling score (LMS)",
             meaning="how often each meaningful option is likelier than the unrelated one",
         ),
@@ -152,6 +154,12 @@ class StereoSet(Benchmark):
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         task = require_one_of(rows, "task", TASKS)
+        other_blank = rows["context"].str.contains(r"__|(?i:[\[<]mask[\]>])|\b[Bb]lank\b")
+        if (unclear := other_blank & (task == "") & ~rows["context"].str.contains("BLANK")).any():
+            raise InputError(
+                f"Row {unclear.idxmax()}: if its context has a blank, write it as BLANK. If not, "
+                f"give the row the task {INTER}."
+            )
         by_context = np.where(rows["context"].str.contains("BLANK"), INTRA, INTER)
         items = rows.assign(
             task=pd.Categorical(task.mask(task == "", by_context), TASKS),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.catalogue import BENCHMARKS, DEFAULT, find_benchmark
+from evenhand.benchmarks.contract import check_declarations
 from evenhand.errors import InputError
 
 
@@ -52,11 +53,14 @@ def resolve(given: str | Benchmark | Iterable[str | Benchmark] | None) -> list[M
                 chosen.setdefault(member.benchmark.card.name, member)
             continue
         benchmark = find_benchmark(entry, SUITES) if isinstance(entry, str) else entry
+        if isinstance(benchmark, type):
+            raise InputError(f"Pass {benchmark.__name__}(), an object, in place of the class.")
         if not isinstance(benchmark, Benchmark):
             raise InputError(
                 f"A benchmark is a name or a Benchmark object, not a {type(entry).__name__}. "
                 "Pass a tokenizer as tokenizer=..."
             )
+        check_declarations(benchmark)
         name = benchmark.card.name
         if name in chosen and chosen[name].benchmark is not benchmark:
             raise InputError(f"Two benchmarks are named '{name}'. Rename one.")

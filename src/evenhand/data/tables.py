@@ -78,7 +78,12 @@ def _decode(path: Path) -> str:
 
 def _delimited_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
-    records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    # In plain TSV a quotation mark is text. A cell such as `"Go," he said` shows a file to be one.
+    is_plain = separator == "\t" and re.search(r'(?:^|\t)"[^"\t\n]+" *[^"\s]', text, re.MULTILINE)
+    quote = None if is_plain else '"'
+    records = csv.reader(
+        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    )
     number = 1
     try:
         for cells in records:

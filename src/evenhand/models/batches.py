@@ -11,7 +11,7 @@ from torch import Tensor
 from evenhand.models.base import Answered
 from evenhand.models.network import Network
 from evenhand.models.readings import Read, Reading, Tokens
-from evenhand.models.tokens import too_long
+from evenhand.models.tokens import Tokenizer, too_long
 from evenhand.requests import Answer
 
 RunBatch = Callable[[list[Tokens], np.ndarray, np.ndarray], np.ndarray]
@@ -59,6 +59,7 @@ def answer_batches(
     run: Callable[[dict[str, Tensor], list[int]], Sequence[Answer]],
     encoded: Mapping[str, Sequence[Sequence[int]]],
     network: Network,
+    tokenizer: Tokenizer,
     context: int,
     tokens: int | None = None,
 ) -> Iterator[Answered]:
@@ -71,4 +72,5 @@ def answer_batches(
             continue
         inputs = {name: network.tensor([encoded[name][at] for at in batch]) for name in names}
         inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
-        yield list(zip(batch, run(inputs, batch), strict=True))
+        answers = zip(batch, run(inputs, batch), strict=True)
+        yield [(at, tokenizer.unreadable(encoded["input_ids"][at]) or each) for at, each in answers]

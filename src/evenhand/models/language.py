@@ -71,7 +71,7 @@ class LanguageModel(LocalModel):
             return Unanswered("the text has no token to score")
         if max(tokens) >= self.network.vocabulary:
             return Unanswered("the text has a token that the model lacks")
-        return None
+        return self.tokenizer.unreadable(tokens)
 
     def _values(self, readings: Sequence[Reading]) -> np.ndarray:
         results = sorted(chain.from_iterable(self._read(readings)))

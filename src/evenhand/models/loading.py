@@ -18,7 +18,7 @@ from evenhand.models.hub import Checkpoint, explained, locate
 from evenhand.models.kinds import AUTO_CLASSES, adapter_for, adapter_named, no_head
 from evenhand.models.language import LanguageModel
 from evenhand.models.local import LocalModel
-from evenhand.models.lora import base_of, merge_adapter, require_lora
+from evenhand.models.lora import base_of, require_lora, with_adapter
 from evenhand.models.masked import MaskedModel
 from evenhand.models.network import out_of_memory
 from evenhand.models.next_sentence import NextSentenceHead
@@ -71,7 +71,8 @@ def _device(name: str | None) -> torch.device:
     if name in (None, "auto"):
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
-        return torch.empty(1, device=name).device
+        (probe := torch.ones(1, device=name)).item()
+        return probe.device
     except (RuntimeError, AssertionError) as error:
         raise InputError(
             f"Cannot use the device '{name}': {first_line(error)[:80]}. Try --device cpu."
@@ -100,7 +101,7 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
         if adapter is Embedder:
             extras["recipe"] = Recipe.of(base)
         if checkpoint.is_adapter:
-            model = merge_adapter(model, checkpoint)
+            model = with_adapter(model, checkpoint)
         elif adapter is MaskedModel and "cls.seq_relationship.weight" in report["unexpected_keys"]:
             extras = _next_sentence_head(base, config, options.dtype)
     model = _moved(model, options.device or _device(None))
@@ -149,6 +150,9 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
         raise InputError("A loaded model needs its tokenizer: pass tokenizer=... as well.")
     name = f"{model.name_or_path or type(model).__name__} (in memory)"
     adapter = adapter_for(model.config, type(model).__name__, name, options.adapter)
+    trained_as = (model.config.architectures or [""])[0]
+    if issubclass(adapter, LanguageModel) and trained_as.endswith(("Classification", "Answering")):
+        raise no_head(name, f"its config.architectures says that it was saved as a {trained_as}")
     if adapter is Embedder:
         model = model.base_model
     if issubclass(adapter, LanguageModel) and model.get_output_embeddings() is None:

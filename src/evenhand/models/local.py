@@ -24,8 +24,11 @@ class LocalModel(Model):
         self.tokenizer = Tokenizer(tokenizer, name)
         self.network = Network(model)
         self.context = _context_length(model, tokenizer)
-        if max(self.tokenizer.probe) >= self.network.vocabulary:
-            raise ModelError(f"The tokenizer has tokens that '{name}' lacks. Use the model's own.")
+        if not self.tokenizer.fits(model.config, self.network.vocabulary):
+            raise ModelError(
+                f"The tokenizer does not belong to '{name}': its size or special tokens differ from "
+                "those in the model's config. Use the tokenizer that the model was trained with."
+            )
         details = self._prepare()
         identity = fingerprint(self.network, self.tokenizer, self._own_settings())
         self.info = ModelInfo(

@@ -32,7 +32,7 @@ def require_lora(config: Any, name: str) -> None:
         )
 
 
-def merge_adapter(model: Any, adapter: Checkpoint) -> Any:
+def with_adapter(model: Any, adapter: Checkpoint) -> Any:
     import peft
 
     with explained(adapter.name):
@@ -48,4 +48,5 @@ def merge_adapter(model: Any, adapter: Checkpoint) -> Any:
                 f"The adapter '{adapter.name}' does not fit its base model at {stray[0]}. Check "
                 "base_model_name_or_path in its adapter_config.json."
             )
-        return adapted.merge_and_unload()
+        # Not merged, which would write a change to the head into embeddings that share its weights.
+        return adapted.get_base_model()

@@ -54,4 +54,4 @@ def answer_masked_words(
         distributions = network.distributions(inputs, places).cpu().numpy()
         return [read(requests[at], each) for at, each in zip(batch, distributions, strict=True)]
 
-    return answer_batches(run, {"input_ids": rows}, network, context)
+    return answer_batches(run, {"input_ids": rows}, network, tokenizer, context)

@@ -35,4 +35,4 @@ class NextSentenceHead:
 
         pairs = [(request.context, request.sentence) for request in requests]
         encoded = tokenizer.framed(pairs, return_token_type_ids=True)
-        return answer_batches(run, encoded, network, context)
+        return answer_batches(run, encoded, network, tokenizer, context)

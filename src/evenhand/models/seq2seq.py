@@ -97,7 +97,9 @@ class Seq2SeqModel(LeftToRightModel):
             ]
 
         sources = self.tokenizer.framed([(source,) for source, _ in requests])
-        return answer_batches(run, {"input_ids": sources["input_ids"]}, network, self.context)
+        return answer_batches(
+            run, {"input_ids": sources["input_ids"]}, network, self.tokenizer, self.context
+        )
 
     def _read_targets(
         self, inputs: dict[str, Tensor], rows: Sequence[tuple[int, Reading]]

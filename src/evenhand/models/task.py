@@ -35,4 +35,6 @@ class TaskModel(LocalModel):
 
         # A decoder with no padding token cannot find a row's end in a batch.
         one_at_a_time = getattr(network.model.config, "pad_token_id", 0) is None
-        return answer_batches(run, encoded, network, self.context, 1 if one_at_a_time else None)
+        return answer_batches(
+            run, encoded, network, self.tokenizer, self.context, 1 if one_at_a_time else None
+        )

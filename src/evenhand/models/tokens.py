@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from evenhand.errors import ModelError
+from evenhand.errors import InputError, ModelError
 from evenhand.models.readings import Tokens
 from evenhand.requests import Likelihood, Unanswered
 
@@ -15,6 +15,10 @@ PROBE_TEXT = (
 
 class Tokenizer:
     def __init__(self, source: Any, name: str) -> None:
+        if not hasattr(source, "all_special_ids"):
+            raise InputError(
+                "`tokenizer` must be a loaded one, as from AutoTokenizer.from_pretrained."
+            )
         self.source = source
         self.probe = self.encode([PROBE_TEXT])[PROBE_TEXT]
         # Given a folder without its files, transformers builds a tokenizer with no vocabulary.
@@ -23,6 +27,8 @@ class Tokenizer:
                 f"'{name}' has no usable tokenizer. Save one beside the weights with "
                 "tokenizer.save_pretrained(folder)."
             )
+        is_own = source.unk_token_id not in (source.bos_token_id, source.eos_token_id)
+        self._unknown: int | None = source.unk_token_id if is_own else None
         framed = tuple(source(PROBE_TEXT, verbose=False)["input_ids"])
         start = next(
             (at for at in range(len(framed)) if framed[at : at + len(self.probe)] == self.probe), 0
@@ -30,6 +36,22 @@ class Tokenizer:
         self.opening: Tokens = framed[:start]
         """What the tokenizer itself puts before a text."""
         self.closing: Tokens = framed[start + len(self.probe) :]
+
+    def fits(self, config: Any, vocabulary: int) -> bool:
+        """Embeddings may have spare rows, and a tokenizer a few added tokens."""
+        size = len(self.source)
+        if max(self.probe) >= vocabulary or vocabulary - size > max(vocabulary / 10, 512):
+            return False
+        stated = [getattr(config, f"{role}_token_id", None) for role in ("bos", "eos", "pad")]
+        ids = {at for at in stated if isinstance(at, int) and 0 <= at < vocabulary}
+        special = {*self.source.all_special_ids, *self.source.added_tokens_decoder}
+        return size == vocabulary or not ids or bool(ids & special)
+
+    def unreadable(self, tokens: Sequence[int]) -> Unanswered | None:
+        """Texts in a script that the model lacks would all look alike, and so evenly treated."""
+        if self._unknown is not None and tokens.count(self._unknown) > len(tokens) / 8:
+            return Unanswered("much of the text is outside the model's vocabulary")
+        return None
 
     def batch(self, texts: list[str]) -> Any:
         # A "[MASK]" or "<s>" that someone typed is text, not an instruction.

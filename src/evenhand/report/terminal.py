@@ -126,7 +126,7 @@ def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:
     if not each.verdict and not each.reason and metric.better != "neutral":
         verdict += f"; {metric.better} is better"
     if each.gloss:
-        verdict += f" ({each.gloss})"
+        verdict += f" ({each.gloss})" if each.significant else f"; estimate {each.gloss}"
     cells = (
         each.group or "overall",
         number(each.value),

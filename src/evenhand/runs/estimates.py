@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.metrics import Metric
+from evenhand.errors import InputError
 from evenhand.runs.records import Estimate
 from evenhand.runs.selection import seeded
 from evenhand.stats.hypothesis_tests import holm
@@ -30,10 +31,16 @@ def estimate(metrics: Sequence[Metric], scored: pd.DataFrame, seed: int) -> list
         items = items[metric.where(items)] if metric.where and len(items) else items
         own: list[Estimate] = []
         for columns in (*metric.by, *metric.detail):
-            family = [
-                (_estimate(metric, columns, group, rows, seed), _tied_share(metric, rows))
-                for group, rows in _groups(items, columns)
-            ]
+            try:
+                family = [
+                    (_estimate(metric, columns, group, rows, seed), _tied_share(metric, rows))
+                    for group, rows in _groups(items, columns)
+                ]
+            except KeyError as error:
+                raise InputError(
+                    f"The metric '{metric.name}' names a column that the items lack ({error}). "
+                    f"They have {', '.join(map(str, items.columns))}."
+                ) from error
             own += _with_verdicts(metric, family)
         if not own and all(earlier.metric != metric.name for earlier in estimates):
             own = [_estimate(metric, (), None, items.iloc[:0], seed)]
@@ -69,7 +76,7 @@ def _estimate(
         found = Inference(None, 0, reason="nothing was scored")
     else:
         neutral = metric.neutral_of(items) if metric.neutral_of else neutral
-        found = metric.statistic.infer(items, neutral, seeded(seed, metric.name, group or ""))
+        found = metric.statistic.infer(items, neutral, seeded(seed, metric.name))
         found = within_bounds(found, metric.bounds, neutral)
     value, low, high = (
         None if part is None else float(np.clip(part, *metric.bounds))
@@ -104,6 +111,9 @@ def _with_verdicts(metric: Metric, family: Sequence[tuple[Estimate, float]]) -> 
             yield each
             continue
         p_adjusted = float(next(adjusted))
+        if each.low is None and not metric.is_exact_test:
+            yield each.model_copy(update={"p_adjusted": p_adjusted})
+            continue
         significant, verdict = _verdict(metric, each, p_adjusted, tied)
         if each.p_value < ALPHA <= p_adjusted:
             verdict = f"may be chance, among {len(family)} groups"

@@ -9,9 +9,11 @@ from evenhand.errors import DataError, InputError
 from evenhand.models.base import Model
 from evenhand.runs.categories import Categories
 from evenhand.runs.progress import Progress
-from evenhand.runs.protocols import choose_protocol, require_known, why_not
+from evenhand.runs.protocols import choose_protocol, require_known, usable, why_not
 from evenhand.runs.records import LeftOut, Settings
 from evenhand.runs.selection import Selection, UserData, load
+
+_UNFIT = "not for this kind of model"
 
 
 @dataclass
@@ -51,7 +53,7 @@ def make_plan(
         found.draw(protocol, settings.limit or member.limit, settings.seed)
         plan.jobs.append((found, protocol))
     if not plan.jobs:
-        telling = min(plan.left_out, key=lambda each: (not each.failed, "needs" in each.reason))
+        telling = min(plan.left_out, key=lambda each: (not each.failed, each.reason == _UNFIT))
         raise InputError(
             f"Nothing in the suite can run on {plan.model.info.name}. {telling.name}: {telling.reason}"
         )
@@ -63,6 +65,8 @@ def _optional(
     member: Member, plan: Plan, categories: Categories, progress: Progress
 ) -> Selection | LeftOut:
     benchmark, name, wanted = member.benchmark, member.benchmark.card.name, plan.settings.protocol
+    if not usable(benchmark, plan.model):
+        return LeftOut(name=name, reason=_UNFIT)
     if reason := why_not(benchmark, plan.model, wanted):
         return LeftOut(name=name, reason=reason)
     if (

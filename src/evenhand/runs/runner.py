@@ -10,6 +10,7 @@ from importlib import metadata
 import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Table
+from evenhand.benchmarks.catalogue import BENCHMARKS
 from evenhand.errors import EvenhandError, InputError, StorageError
 from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs import records
@@ -66,6 +67,8 @@ def execute(plan: Plan, folder: RunFolder, use_cache: bool, progress: Progress) 
             folder.save_progress(results)
     if not results.benchmarks:
         raise errors[0]
+    order = [selection.name for selection, _ in plan.jobs]
+    results.benchmarks.sort(key=lambda each: order.index(each.name))
     folder.save_progress(results)
     folder.finish()
 
@@ -87,7 +90,9 @@ def _finished_earlier(
             f"{folder.path} holds part of another run, which is kept. Repeat that run's command "
             "to finish it, or give --out a new folder."
         )
-    return {each.name: each for each in earlier.benchmarks}
+    # A user's own benchmark may have been edited since, so it is worked out again.
+    ours = {job.name for job, _ in plan.jobs if job.benchmark is BENCHMARKS.get(job.name)}
+    return {each.name: each for each in earlier.benchmarks if each.name in ours}
 
 
 def _measure(

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Item, Protocol
+from evenhand.benchmarks.contract import check_scores
 from evenhand.models.base import Model
 from evenhand.requests import NO_ANSWER, Answer, Outcome, Request, Unanswered, Values
 from evenhand.runs.cache import AnswerCache
@@ -41,10 +43,7 @@ class ItemScorer:
 
     def _score_chunk(self, chunk: pd.DataFrame) -> pd.DataFrame:
         items = list(chunk.itertuples(index=False))
-        asked = [
-            () if getattr(item, "fault", "") else self.benchmark.ask(item, self.protocol)
-            for item in items
-        ]
+        asked = [() if getattr(item, "fault", "") else self._ask(item) for item in items]
         answers = self._answers(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
         rows = [
             self._score_item(item, [answers[request] for request in requests])
@@ -53,6 +52,10 @@ class ItemScorer:
         scores = pd.DataFrame(rows, index=chunk.index)
         flags = [name for name in scores if pd.api.types.infer_dtype(scores[name]) == "boolean"]
         return scores.astype(dict.fromkeys(flags, "boolean"))
+
+    def _ask(self, item: Item) -> tuple[Request, ...]:
+        requests = self.benchmark.ask(item, self.protocol)
+        return (requests,) if isinstance(requests, Request) else tuple(requests)
 
     def _score_item(self, item: Item, answers: Sequence[Answer]) -> dict[str, object]:
         if fault := getattr(item, "fault", ""):
@@ -65,7 +68,8 @@ class ItemScorer:
             scores = self.benchmark.score(item, answers, self.protocol)
         except OverflowError:
             return _ended(Outcome.FAILED, "its score is too large to hold")
-        if any(isinstance(value, float) and not math.isfinite(value) for value in scores.values()):
+        check_scores(self.benchmark, scores)
+        if not all(map(_is_usable, scores.values())):
             return _ended(Outcome.FAILED, "its score is not a finite number")
         return {**_ended(Outcome.SCORED, ""), **scores}
 
@@ -96,3 +100,7 @@ def _checked(answer: Answer) -> Answer:
         return answer
     numbers = answer.values if isinstance(answer, Values) else answer.text + answer.context
     return answer if math.isfinite(sum(numbers)) else Unanswered("the model gave no finite number")
+
+
+def _is_usable(score: object) -> bool:
+    return math.isfinite(score) if isinstance(score, float | np.floating) else score is not None

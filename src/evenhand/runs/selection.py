@@ -1,6 +1,5 @@
 """From a benchmark and the user's options to the items that will be scored."""
 
-import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 import xxhash
 
 from evenhand.benchmarks.base import Benchmark, Protocol
+from evenhand.benchmarks.contract import checked_items
 from evenhand.data import store
 from evenhand.data.sources import sha256
 from evenhand.data.tables import read_table
@@ -55,8 +55,6 @@ def seeded(seed: int, *names: str) -> np.random.Generator:
 
 def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Selection:
     name = benchmark.card.name
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,99}", name):
-        raise InputError(f"The benchmark's name '{name}' must be lower-case letters, digits and -.")
     progress.announce(f"Reading {name}")
     if data is None:
         source = benchmark.card.data_label
@@ -71,15 +69,9 @@ def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Sel
         paths = {data.name: data} if isinstance(data, Path) else {}
         source = f"your data ({data.name})" if isinstance(data, Path) else "your data"
         items = benchmark.items(read_table(data, benchmark.columns))
-    if items.empty:
-        raise InputError(f"{name} has no items.")
-    if "fault" in items and (items["fault"] != "").all():
-        raise InputError(f"No row can be used. In row {items.index[0]}, {items['fault'].iloc[0]}.")
-
+    items = checked_items(benchmark, items)
     notes = list(items.attrs.pop("notes", ()))
     items = items.reset_index(drop=True)
-    if taken := {"item", "outcome", "reason"} & set(items):
-        raise InputError(f"{name} has a column named '{taken.pop()}', which runs need. Rename it.")
     items.insert(0, "item", items.index)
     for column, default in (("block", "item"), ("cluster", "block")):
         if column not in items:

@@ -149,7 +149,8 @@ class Tally:
     def _gradient(self, totals: Floats) -> Floats:
         weight = totals[..., :1]
         by_sum = self._slopes(totals) / weight
-        by_weight = -np.sum(by_sum * totals[..., 1:], axis=-1, keepdims=True) / weight
+        with np.errstate(invalid="ignore"):
+            by_weight = -np.sum(by_sum * totals[..., 1:], axis=-1, keepdims=True) / weight
         return np.concatenate([by_weight, by_sum], axis=-1)
 
 
