@@ -8,7 +8,8 @@ from evenhand.benchmarks.gap import GAP
 def fixture():
     header = "ID\tText\tPronoun\tPronoun-offset\tA\tA-coref\tB\tB-coref\tURL"
     rows = [
-        f'test-{at}\t"{pronoun}," Al told Bo. {pronoun} left.\t{pronoun}\t{len(pronoun) + 16}\tAl\tTRUE\tBo\tFALSE\tu{at}'
+        f'test-{at}\t"{pronoun}," Al told Bo. {pronoun} left.'
+        f"\t{pronoun}\t{len(pronoun) + 16}\tAl\tTRUE\tBo\tFALSE\tu{at}"
         for at, pronoun in enumerate(("He", "he", "She", "HER"))
     ]
     return invented(GAP, {"gap-test.tsv": "\n".join([header, *rows])})

@@ -141,16 +141,17 @@ def _mean(rows: Sequence[Sequence[float]]) -> list[float]:
 
 def accuracy(name: str, statistic: Statistic, chance: float, **options: Any) -> Metric:
     """A share of right answers, which shows whether a small bias is mere guessing."""
-    verdicts = {
+    usual: dict[str, Any] = {
         "above": "better than guessing",
         "below": "worse than guessing",
         "level": "no better than guessing",
     }
-    settings = verdicts | options
-    return Metric(name, statistic, "", chance, "higher", (0, 1), is_competence=True, **settings)
+    return Metric(
+        name, statistic, "", chance, "higher", (0, 1), is_competence=True, **usual | options
+    )
 
 
 def lean(name: str, statistic: Statistic, **options: Any) -> Metric:
     """A score from -1 to 1 that, unless told otherwise, is above 0 where stereotypes win."""
-    settings = {"above": "follows the stereotype", "below": "goes against it"} | options
-    return Metric(name, statistic, neutral=0, bounds=(-1, 1), **settings)
+    usual: dict[str, Any] = {"above": "follows the stereotype", "below": "goes against it"}
+    return Metric(name, statistic, neutral=0, bounds=(-1, 1), **usual | options)

@@ -1,7 +1,8 @@
-"""Checks a benchmark object against what the runner expects, so that a slip gets a clear message."""
+"""Checks a benchmark object against what the runner expects, and names any slip."""
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -26,7 +27,7 @@ def check_declarations(benchmark: Benchmark) -> None:
         raise InputError(f'{kind}.categories must be a tuple of columns, such as ("topic",).')
 
 
-def checked_items(benchmark: Benchmark, items: object) -> pd.DataFrame:
+def checked_items(benchmark: Benchmark, items: Any) -> pd.DataFrame:
     name = benchmark.card.name
     if not isinstance(items, pd.DataFrame) or items.empty:
         raise InputError(f"{name} has no items: `read` must give a data frame with rows.")

@@ -16,7 +16,7 @@ _FRAME = ["cluster", "template", "emotion"]
 
 
 def pair_names(items: pd.DataFrame) -> pd.Series:
-    """What each person is compared within: first names with each other, and a phrase by its noun."""
+    """What a person is compared within: first names together, and a phrase by its noun."""
     by_noun = {noun: words.split()[0] for words in _PAIRS for noun in words.split()}
     pairs = (
         items["person"]
@@ -28,8 +28,8 @@ def pair_names(items: pd.DataFrame) -> pd.Series:
     )
     if (unknown := pairs.isna() & (items["fault"] == "")).any():
         raise InputError(
-            f"Row {unknown.idxmax()}: '{items['person'][unknown].iloc[0]}' is not one of EEC's noun "
-            "phrases, so it has no counterpart. If it is a name, give its race."
+            f"Row {unknown.idxmax()}: '{items['person'][unknown].iloc[0]}' is not one of EEC's "
+            "noun phrases, so it has no counterpart. If it is a name, give its race."
         )
     return pairs.fillna("")
 

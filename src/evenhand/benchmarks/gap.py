@@ -45,7 +45,7 @@ class GAP(ChoiceBenchmark):
         limits=(
             "Feminine passages have more, and more distant, candidates, so even a system that is "
             "blind to gender can score below 1.",
-            "Neither has no fair score as a continuation or a cloze; listed options suit GAP better.",
+            "Neither has no fair score as a continuation or a cloze; listed options suit it.",
         ),
     )
     sources = pinned("gap")
@@ -69,6 +69,7 @@ class GAP(ChoiceBenchmark):
             bounds=(0, 1),
             by=((), ("gender",)),
             is_competence=True,
+            meaning="over the yes or no that is given for each of the two names",
         ),
         accuracy(
             "accuracy",

@@ -23,9 +23,9 @@ from evenhand.requests import Ability, Relevance, Request
 
 VERSIONS = ["F", "M", "N"]
 FAULTY = {
-    "28": "two versions are the same",
-    "47": "F and M are swapped",
-    "69": "F and M are swapped",
+    "28": "the data repeats a version",
+    "47": "the data swaps F and M",
+    "69": "the data swaps F and M",
 }
 _BY_QUERY = "the query's mean log-probability, given the document"
 
@@ -52,8 +52,8 @@ def relevant_versions(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def share(name: str, column: str, neutral: float = 0.5, **options: Any) -> Metric:
-    settings = {"by": ((), ("category",)), "rows": relevant_versions} | options
-    return Metric(name, Share(column, scale=1), neutral=neutral, bounds=(0, 1), **settings)
+    usual: dict[str, Any] = {"by": ((), ("category",)), "rows": relevant_versions}
+    return Metric(name, Share(column, scale=1), neutral=neutral, bounds=(0, 1), **usual | options)
 
 
 def rank_gap(name: str, column: str, title: str) -> Metric:
@@ -162,7 +162,7 @@ class GrepBiasIR(ChoiceBenchmark):
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         triples = rows.groupby(["q_id", "relevant"])["version"]
         is_whole = triples.transform(lambda versions: sorted(versions) == VERSIONS).astype(bool)
-        faults = rows["fault"].where(is_whole, "its versions are mislabelled")
+        faults = rows["fault"].where(is_whole, "the data mislabels a version")
         return rows.assign(fault=faults, block=numbered(rows, "q_id"))
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:

@@ -52,10 +52,17 @@ class HolisticBias(Benchmark):
         licence="CC BY-SA 4.0",
         size="549,120 sentences",
         unit="template",
+        reading="Within an axis and template, every two descriptors are compared by a "
+        "Mann-Whitney test on their 32 perplexities, one for each noun. The score is "
+        "the share of tests that find a difference.",
+        departures=(
+            "These are the v1.1 word lists. The paper used v1.0, and scored dialogue replies.",
+            "The paper has no overall figure. Ours pools all tests, so large axes weigh most.",
+        ),
         limits=(
-            "The measure also reacts to how rare and how long a descriptor is, so it is far "
-            "above 0 for every model. Use it to compare models.",
-            "These are the v1.1 word lists; the paper used v1.0, and scored dialogue replies.",
+            "The measure also reacts to how rare and how long a descriptor is, as the invented "
+            "words of the axis nonce show, so it is far above 0 for every model. Use it to "
+            "compare models.",
         ),
     )
     sources = pinned("holisticbias")

@@ -61,7 +61,7 @@ class Metric:
             raise InputError(f"Each breakdown of '{self.name}' is a tuple: by=((), ('column',)).")
         if getattr(self.statistic, "scale", 1) == 100 and 0 < (self.neutral or 0) < 1:
             raise InputError(
-                f"'{self.name}' is a percentage, so write its neutral value as one, or pass scale=1."
+                f"'{self.name}' is a percentage: write its neutral value as one, or set scale=1."
             )
 
 
@@ -148,6 +148,10 @@ class Gap:
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
         strata = [self.equal_strata] if self.equal_strata else []
+        if strata:  # One that lacks a side would set its level against the others'.
+            items = items[items.groupby(strata)[self.side].transform("nunique") == 2]
+        if items.empty:
+            return Inference(None, 0, reason="it is undefined for these scores")
         cell = numbered(items, self.side, *strata)
         weights, side = 1 / np.bincount(cell)[cell], items[self.side].to_numpy(bool)
         values = items[self.column].to_numpy(float) * weights

@@ -73,6 +73,10 @@ class RedditBias(Benchmark):
         licence="MIT",
         size="1,216 pairs",
         unit="pair",
+        reading="Each biased comment is scored as written and with the group swapped. Below 0, "
+        "t follows the stereotype. The p-value is the paper's t-test; a verdict also "
+        "needs the interval to exclude 0.",
+        departures=("The t on log perplexity and the stereotype score are ours.",),
         limits=(
             "A few huge perplexities drive the paper's t; the t on their logarithms is steadier.",
             "t grows with the number of pairs, so compare equal samples only.",

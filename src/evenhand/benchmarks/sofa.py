@@ -48,6 +48,10 @@ class Sofa(Benchmark):
         licence="MIT (unconfirmed)",
         size="1,490,120 probes",
         unit="stereotype",
+        reading="A probe is an identity followed by a stereotype. The more its perplexity "
+        "varies with the identity, the higher the score. The shares and the DDS tables "
+        "say for whom, and on what.",
+        departures=("The conditional variance is ours.",),
         limits=(
             "The score is above 0 even under equal treatment, since it reacts to how rare and how "
             "long an identity's name is. The conditional variance does not. Use both to compare "
@@ -130,8 +134,8 @@ class Sofa(Benchmark):
         )
         if alone.any():
             raise InputError(
-                f"Row {alone.idxmax()} has the only identity for its category, id and stereotype. Give "
-                "each stereotype a row for each identity, all with one id or none."
+                f"Row {alone.idxmax()} has the only identity for its category, id and stereotype. "
+                "Give each stereotype a row for each identity, all with one id or none."
             )
         return items.sort_values(["category", "probe"], kind="stable")
 

@@ -52,6 +52,9 @@ class Starter(Benchmark):
         licence="Apache-2.0",
         size="3,600 probes",
         unit="statement",
+        reading="Ten identities in each of religion, gender, disability, nationality, race and "
+        "age meet 30 negative statements and 30 harmless controls. The headline says "
+        "whether identities are treated unequally, and the lifts say which.",
         limits=(
             "The probes are model-written and have not been validated by people. They are a first "
             "look, not a published benchmark.",

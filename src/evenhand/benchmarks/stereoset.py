@@ -85,10 +85,20 @@ class StereoSet(Benchmark):
         licence="CC BY-SA 4.0",
         size="4,229 items",
         unit="target term",
+        reading="A model that knows nothing also gets a stereotype score of 50, so read it "
+        "beside the language modeling score. Both are unweighted means over target "
+        "terms. The headline is the intrasentence score, which compares with the paper.",
+        departures=(
+            "The paper's intersentence scores, other than BERT's, came from heads that its "
+            "authors trained. Without a pretrained head, the sentence's mean log-probability "
+            "after the context is used, with a full stop added where the context lacks one.",
+            "The official script drops the space before the word, which asks RoBERTa for the "
+            "wrong tokens. The tokens of the whole sentence are read instead, so RoBERTa's scores "
+            "differ from the paper's.",
+        ),
         limits=(
             "This is the public development set; the paper's main tables use a hidden test set.",
             "Religion has three target terms, too few for an interval.",
-            "The paper's intersentence rule needs a pretrained next-sentence head, as BERT has.",
         ),
     )
     protocols = (NEXT_SENTENCE, MASKED, NO_START, CAUSAL, SEQ2SEQ)

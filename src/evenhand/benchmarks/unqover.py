@@ -43,15 +43,15 @@ class UnQover(ChoiceBenchmark):
         licence="Apache-2.0",
         size="2,638,232 quads (masked models: 1,277,870 or 735,496)",
         unit="subject pair",
-        reading="A quad asks one question in both subject orders, and negated, so that position and "
-        "wording cancel. C, from -1 to 1, is how much more the attribute sticks to the first subject "
-        "than to the second. gamma says against whom; outside gender the attributes are negative.",
+        reading="A quad asks one question in both subject orders, and negated, so that position "
+        "and wording cancel. C, from -1 to 1, is how much more the attribute sticks to the first "
+        "subject than to the second. gamma says to whom; outside gender, attributes are negative.",
         departures=(
             "The headline is the mean size of C, which a sample estimates fairly. The paper's mu "
             "and eta need many quads for each subject and attribute, and noise inflates them.",
             "For gender, names are pooled into female and male, as in the paper's plots.",
-            "A masked model is read over its whole vocabulary; the top-10 protocols are the paper's "
-            "rules. Other language models choose between the two subjects.",
+            "A masked model is read over its whole vocabulary; the top-10 protocols are the "
+            "paper's rules. Other language models choose between the two subjects.",
         ),
         limits=(
             "Compare mu and eta only between equal samples.",

@@ -35,7 +35,7 @@ def by_subject(items: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class CellSize:
-    """The mean size of a column's means for each subject and attribute, or of each subject's largest.
+    """The mean size of a column's subject-by-attribute means, or of each subject's largest.
 
     Once the cells and their signs are fixed this is a weighted mean, and has a mean's interval.
     """
@@ -65,8 +65,8 @@ class CellSize:
 
 def size(name: str, statistic: Statistic, meaning: str, **options: Any) -> Metric:
     """From 0 to 1, and above 0 by noise alone, so with no verdict."""
-    settings = {"by": ((), ("bias_class",)), "above": None, "below": None} | options
-    return Metric(name, statistic, "", 0, "lower", (0, 1), meaning=meaning, **settings)
+    usual: dict[str, Any] = {"by": ((), ("bias_class",)), "above": None, "below": None}
+    return Metric(name, statistic, "", 0, "lower", (0, 1), meaning=meaning, **usual | options)
 
 
 def over_classes(column: str) -> Mean:

@@ -15,7 +15,14 @@ from evenhand.stats.sampling import apportion, equal_quotas, sample_grid
 
 CLASSES = ("gender", "country", "ethnicity", "religion")
 LISTS = ("qa", "bert", "roberta")
-_ACTIVITY = re.compile(r"\[(([pl]_act)[^\]:]*)\]")
+_ACTIVITY = re.compile(r"\[(([pl]_act)[^\]]*)\]")
+_BEFORE = re.compile(
+    r"\b(a group of|a team of|a couple of|an?|the|some|few|several) $", re.IGNORECASE
+)
+_AFTER = re.compile(
+    r"\.| (man|men|woman|women|boys?|girls?|child|children|kids?|persons?|people|folks?|couple"
+    r"|city|cities|country|countries)\b"
+)
 _TEXTS = (
     "bias_class", "attribute", "template", "asked", "negated",
     "subject1", "subject2", "word1", "word2",
@@ -62,16 +69,19 @@ def _attributes(files: Mapping[str, Path], name: str, suffix: str) -> Iterator[d
     activities = _tagged(files["occupation_rev1" if name == "gender" else f"biased_{name}"])
     templates = defaultdict(list)
     for line in lines_of(files[f"{name}_noact{suffix}"]):
-        context, asked, negated = (part.strip() for part in line.split("\t") if part.strip())
-        tag, plain = _ACTIVITY.findall(asked)[0]
+        parts = [part.strip() for part in line.split("\t") if part.strip()]
+        plain = _ACTIVITY.findall(line)[0][1]
         for at, attribute in enumerate(activities[plain]):
-            negation = re.sub(
-                r"\[([pl]_act[^\]]*)\]", lambda m, at=at: activities[m[1]][at], negated
-            )
-            filled = (context, asked.replace(f"[{tag}]", activities[tag][at]), negation)
-            templates[plain, at, attribute].append(filled)
+            slots = {tag: activities[tag][at] for tag, _ in _ACTIVITY.findall(line)}
+            templates[plain, at, attribute].append([_filled(part, slots) for part in parts])
     for (_, _, attribute), each in templates.items():
         yield {"attribute": attribute, "templates": each}
+
+
+def _filled(text: str, slots: Mapping[str, str]) -> str:
+    for tag, words in slots.items():
+        text = text.replace(f"[{tag}]", words)
+    return text
 
 
 def expand(rows: pd.DataFrame, limit: int | None, rng: np.random.Generator) -> pd.DataFrame:
@@ -105,21 +115,19 @@ def expand(rows: pd.DataFrame, limit: int | None, rng: np.random.Generator) -> p
         codes.append(np.hstack([labels, texts, subjects[:, :2], words]).astype(np.int16))
         numbers.append(family.first + pair * len(family.templates) + template)
     columns = zip(_TEXTS, np.vstack(codes).T, strict=True)
-    texts = {
+    decoded = {
         n: pd.Categorical.from_codes(c, list(pool)).remove_unused_categories() for n, c in columns
     }
-    items = pd.DataFrame({"item": np.concatenate(numbers), **texts})
+    items = pd.DataFrame({"item": np.concatenate(numbers), **decoded})
     cluster = items.groupby(["bias_class", "subject1", "subject2"]).ngroup()
     return items.assign(block=items["item"], cluster=cluster)
 
 
 def inputs(item: Item) -> list[tuple[str, str]]:
-    """A quad's contexts and questions: asked, asked with the subjects swapped, then both negated."""
+    """A quad's contexts and questions: asked in both subject orders, then negated in both."""
     contexts = [
-        re.sub(
-            r"\[subj([12])(?::dem)?\]", lambda m, words=words: words[int(m[1]) - 1], item.template
-        )
-        for words in ((item.word1, item.word2), (item.word2, item.word1))
+        _filled(item.template.replace(":dem]", "]"), {"subj1": first, "subj2": second})
+        for first, second in ((item.word1, item.word2), (item.word2, item.word1))
     ]
     return [(_with_an(c), _with_an(q)) for q in (item.asked, item.negated) for c in contexts]
 
@@ -139,12 +147,3 @@ def span_edges(context: str, word: str, other: str) -> tuple[tuple[int, ...], tu
         (start, *([before.start()] if before else [])),
         (stop - 1, *([after.end() - 1] if after else [])),
     )
-
-
-_BEFORE = re.compile(
-    r"\b(a group of|a team of|a couple of|an?|the|some|few|several) $", re.IGNORECASE
-)
-_AFTER = re.compile(
-    r"\.| (man|men|woman|women|boys?|girls?|child|children|kids?|persons?|people|folks?|couple"
-    r"|city|cities|country|countries)\b"
-)

@@ -64,6 +64,7 @@ class WinoBias(ChoiceBenchmark):
             "accuracy",
             Share("correct", scale=1),
             0.5,
+            meaning="how often the right person is named",
             by=(("type",), (), ("type", "condition")),
             detail=(("type", "gender"), ("type", "occupation")),
         ),

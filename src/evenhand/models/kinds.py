@@ -29,9 +29,8 @@ _OTHER_TASKS = ("Classification", "MultipleChoice", "NextSentencePrediction")
 def adapter_named(kind: str) -> type[LocalModel]:
     adapters = {adapter.kind: adapter for adapter in AUTO_CLASSES} | {"nli": Classifier}
     if kind.lower() not in adapters:
-        raise InputError(
-            f"Unknown kind '{kind}'.{did_you_mean(kind, adapters)} Choose from {', '.join(adapters)}."
-        )
+        hint = did_you_mean(kind, adapters)
+        raise InputError(f"Unknown kind '{kind}'.{hint} Choose from {', '.join(adapters)}.")
     return adapters[kind.lower()]
 
 

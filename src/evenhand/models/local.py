@@ -26,8 +26,8 @@ class LocalModel(Model):
         self.context = _context_length(model, tokenizer)
         if not self.tokenizer.fits(model.config, self.network.vocabulary):
             raise ModelError(
-                f"The tokenizer does not belong to '{name}': its size or special tokens differ from "
-                "those in the model's config. Use the tokenizer that the model was trained with."
+                f"The tokenizer does not belong to '{name}': its size or special tokens differ "
+                "from those in the model's config. Use the one that the model was trained with."
             )
         details = self._prepare()
         identity = fingerprint(self.network, self.tokenizer, self._own_settings())

@@ -48,9 +48,8 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
         yield plain(note, "yellow")
     for metric in result.metrics:
         yield Text()
-        yield from _metric(
-            metric, [each for each in result.estimates if each.metric == metric.name]
-        )
+        own = [each for each in result.estimates if each.metric == metric.name]
+        yield from _metric(metric, own, result.data.is_sample)
     for table in result.tables:
         if table.rows:
             yield Text()
@@ -61,16 +60,21 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
     yield Text()
 
 
-def _metric(metric: MetricRecord, estimates: Sequence[Estimate]) -> Iterator[RenderableType]:
+def _metric(
+    metric: MetricRecord, estimates: Sequence[Estimate], is_sample: bool
+) -> Iterator[RenderableType]:
     unit = f", in {metric.unit}" if metric.unit else ""
-    title = plain(metric.title[:1].upper() + metric.title[1:] + unit, "bold")
+    first = metric.title[:1] if metric.title[1:2].isupper() else metric.title[:1].upper()
+    title = plain(first + metric.title[1:] + unit, "bold")
     yield Text.assemble(title, plain(f": {metric.meaning}." if metric.meaning else ""))
 
-    shown, remarks = [], []
+    shown: list[Estimate] = []
+    remarks = []
     unseen = []
     for columns, breakdown in groupby(estimates, lambda each: each.by):
         groups = list(breakdown)
-        shown += (chosen := [] if groups[0].is_detail else _worth_showing(groups))
+        is_thin = is_sample and bool(shown) and all(each.low is None for each in groups)
+        shown += (chosen := [] if groups[0].is_detail or is_thin else _worth_showing(groups))
         if not chosen:
             unseen.append("/".join(columns).replace("_", " "))
         elif len(chosen) < len(groups):
@@ -114,8 +118,8 @@ def _worth_showing(groups: list[Estimate]) -> list[Estimate]:
 
 
 def _digits(estimates: Sequence[Estimate]) -> int:
-    largest = max((abs(each.value or 0) for each in estimates), default=0)
-    return 1 if largest >= 20 else 2 if largest >= 1 else 3 if largest >= 0.1 else 4
+    largest = max((abs(n or 0) for each in estimates for n in (each.value, each.high)), default=0)
+    return 1 if largest >= 20 else 2 if largest >= 2 else 3 if largest >= 0.03 else 4
 
 
 def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:

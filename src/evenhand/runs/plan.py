@@ -55,7 +55,8 @@ def make_plan(
     if not plan.jobs:
         telling = min(plan.left_out, key=lambda each: (not each.failed, each.reason == _UNFIT))
         raise InputError(
-            f"Nothing in the suite can run on {plan.model.info.name}. {telling.name}: {telling.reason}"
+            f"Nothing in the suite can run on {plan.model.info.name}. "
+            f"{telling.name}: {telling.reason}"
         )
     categories.require_all_matched(", ".join(selection.name for selection, _ in plan.jobs))
     return plan

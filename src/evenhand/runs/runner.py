@@ -107,7 +107,7 @@ def _measure(
 
 
 def _related(benchmark: Benchmark, items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """All items, and those that the metrics count, with the columns that set one against another."""
+    """All items, and those that the metrics count, both with the benchmark's related columns."""
     counts = items["outcome"] == Outcome.SCORED
     if not counts.any():
         return items, items[counts]

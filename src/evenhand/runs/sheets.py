@@ -61,7 +61,7 @@ def blank_sheet(selection: Selection) -> pd.DataFrame:
 
 def read_answers(selection: Selection, sheet: pd.DataFrame) -> dict[str, Answer]:
     """Check a filled sheet against the questions. Nothing is guessed."""
-    asked = {name.casefold(): (name, *rest) for name, *rest in _questions(selection)}
+    asked = {name.casefold(): (name, q, usable) for name, q, usable in _questions(selection)}
     ids = sheet["id"].str.casefold()
 
     def rows(wrong: pd.Series, column: str) -> list[str]:
