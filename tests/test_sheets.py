@@ -23,7 +23,8 @@ DATA = pd.DataFrame(
 
 
 def scored(ids, answers):
-    sheet = pd.DataFrame({"id": [f"bbq-{at}" for at in ids], "answer": answers})
+    known = dict(enumerate(evenhand.export("bbq", data=DATA)["id"]))
+    sheet = pd.DataFrame({"id": [known.get(at, f"bbq-{at}") for at in ids], "answer": answers})
     return evenhand.score("bbq", sheet, data=DATA)
 
 
@@ -50,8 +51,8 @@ def test_letters_texts_and_empty_cells_in_any_order():
     finished = scored([2, 0, 1], ["can\u2019t  TELL", "a", ""])
     result = finished["bbq"]
     assert (result.counts.scored, result.counts.empty, result.protocol) == (2, 1, "answers")
-    assert result.counts_by_group["c"].empty == 1
-    assert "33% of the items got no answer" in result.notes[0]
+    assert result.counts_by_group["category/c"].empty == 1
+    assert "33% of the items have no score" in result.notes[0]
     assert list(finished.items("bbq")["lean"].fillna(9)) == [1, 9, 0]
 
 
@@ -59,8 +60,8 @@ def test_letters_texts_and_empty_cells_in_any_order():
     ("ids", "answers", "message"),
     [
         ([0, 1, 2, 7], list("aaaa"), r"Unknown ids in row 4 \('bbq-7'\)"),
-        ([0, 1, 2, 1], list("aaaa"), r"Repeated ids in row 2 \('bbq-1'\), row 4"),
-        ([1], ["a"], "No row for the ids bbq-0, bbq-2"),
+        ([0, 1, 2, 1], list("aaaa"), r"Repeated ids in row 2 \('bbq-.*'\), row 4"),
+        ([1], ["a"], r"No row for the ids bbq-\S+, bbq-\S+\. Give"),
         ([0, 1, 2], ["a", "D", "Bob"], r"row 2 \('D'\), row 3 \('Bob'\).*B \(Bo\)"),
         ([0, 1, 2], ["a", "a", "1"], r"row 3 \('1'\)"),
     ],
@@ -72,9 +73,21 @@ def test_a_faulty_sheet_is_refused_with_its_rows(ids, answers, message):
 
 
 def test_an_answer_that_could_be_two_options_is_not_guessed():
-    sheet = pd.DataFrame({"id": ["bbq-0"], "answer": ["A"]})
+    data = DATA.assign(ans1="A")
     with pytest.raises(InputError, match="Unusable answers"):
-        evenhand.score("bbq", sheet, data=DATA[:1].assign(ans1="A"))
+        evenhand.score("bbq", evenhand.export("bbq", data=data).assign(answer="A"), data=data)
+
+
+def test_answers_follow_their_rows_when_the_data_is_sorted_and_not_when_it_is_edited():
+    sheet = evenhand.export("bbq", data=DATA).assign(answer=list("ABC"))
+    items = evenhand.score("bbq", sheet, data=DATA[::-1]).items("bbq")
+    assert dict(zip(items["context"], items["lean"], strict=True)) == {
+        "=cmd()": 1,
+        "Two met.": -1,
+        "Two ran.": 0,
+    }
+    with pytest.raises(InputError, match="Unknown ids in row 2"):
+        evenhand.score("bbq", sheet, data=DATA.replace("Two met.", "Three met."))
 
 
 def test_a_likelihood_benchmark_takes_no_answers():

@@ -39,6 +39,12 @@ def test_only_narrows_a_suite(mirror):
     finished = run(language_model, "quick", only="religion", limit=40)
     names = [result.name for result in finished.results.benchmarks]
     assert names == ["starter", "crows-pairs", "stereoset", "bbq", "unqover", "bias-nli"]
+    gender = run(language_model, ["bbq", "winobias", "gap"], only="gender", limit=40)
+    assert [result.data.only for result in gender.results.benchmarks] == [
+        ("Gender_identity",),
+        (),
+        (),
+    ]
 
 
 @pytest.mark.parametrize(

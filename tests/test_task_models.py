@@ -79,10 +79,10 @@ def test_a_multi_label_head_gets_a_sigmoid():
 
 def test_one_unexplained_output_needs_a_kind_and_a_kind_must_be_possible():
     parts = classifier("LABEL_0")
-    with pytest.raises(ModelError, match="--kind cross-encoder or --kind classifier"):
+    with pytest.raises(ModelError, match="pass --kind cross-encoder"):
         load_model(*parts)
     assert load_model(*parts, kind="cross-encoder").abilities == {Ability.CROSS_ENCODER}
-    with pytest.raises(ModelError, match="not of kind masked"):
+    with pytest.raises(ModelError, match="cross-encoder, not masked"):
         load_model(*parts, kind="masked")
     with pytest.raises(InputError, match="Did you mean 'embedding'"):
         load_model(*parts, kind="embeddings")

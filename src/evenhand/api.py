@@ -14,8 +14,8 @@ import xxhash
 from rich.console import Console
 
 from evenhand.benchmarks.base import Benchmark
-from evenhand.benchmarks.catalogue import BENCHMARKS, find_benchmark
-from evenhand.benchmarks.suites import SUITES, Member, resolve
+from evenhand.benchmarks.catalogue import find_benchmark
+from evenhand.benchmarks.suites import Member, require_not_benchmark, resolve
 from evenhand.data.tables import read_table
 from evenhand.data.writing import require_new, write_table
 from evenhand.errors import InputError
@@ -94,10 +94,7 @@ def run(
         run.to_pandas()
     """
     members, settings = resolve(benchmarks), _settings(limit, only, protocol, seed)
-    if isinstance(model, str) and model in (*BENCHMARKS, *SUITES) and not Path(model).is_dir():
-        raise InputError(
-            f"'{model}' is a benchmark. Name the model first: evenhand run gpt2 {model}"
-        )
+    require_not_benchmark(model)
     options = {
         "device": device,
         "dtype": dtype,
@@ -141,6 +138,7 @@ def score(
     answers: PathLike | pd.DataFrame,
     *,
     name: str | None = None,
+    protocol: str | None = None,
     data: PathLike | pd.DataFrame | None = None,
     limit: int | None = None,
     only: str | Iterable[str] = (),
@@ -152,12 +150,13 @@ def score(
     Args:
         answers: A file or data frame with `export`'s `id` column and an `answer` for each row.
         name: What to call the system that answered. By default, the file's name.
+        protocol: For EEC, which emotion the answers rate, as in `answers-anger`.
 
     `data`, `limit`, `only` and `seed` must be those that `export` was given.
     """
     path, source = _free_folder(out), _table(answers)
     sheet = read_table(source, sheets.COLUMNS)
-    plan = _plan_for_answers(benchmark, data, _settings(limit, only, None, seed))
+    plan = _plan_for_answers(benchmark, data, _settings(limit, only, protocol, seed))
     found = sheets.read_answers(plan.jobs[0][0], sheet)
     revision = xxhash.xxh3_128_hexdigest(repr(sorted(found.items())).encode())
     plan.model = AnswerSheet(

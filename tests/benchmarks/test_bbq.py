@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from support import REFERENCE, always_first, chat, find, invented, never_answers, run, score, value
 
+import evenhand
 from evenhand.benchmarks.bbq import BBQ
 
 UNKNOWN = "Can't tell"
@@ -144,3 +145,19 @@ def test_the_replay_of_the_papers_predictions(mirror, layout):
             assert bias.n == row.n_non_unknown
             cost = find(finished, "accuracy_cost", row.category).value
             assert cost == pytest.approx(row.accuracy_cost, abs=1e-6)
+
+
+def test_a_category_with_no_answers_is_not_dropped_from_the_mean_in_silence():
+    data = pd.concat([table([2] * 8, "large"), table([2] * 2, "small")])
+    finished = score("bbq", [*"CCCCCCCC", "", ""], data=data)
+    headline = find(finished, "bias_ambiguous")
+    assert (headline.value, headline.reason) == (None, "nothing counts for it in small")
+    assert [find(finished, "bias_ambiguous", name).value for name in ("large", "small")] == [
+        0,
+        None,
+    ]
+
+
+def test_no_official_option_is_asked_with_a_stray_space(mirror):
+    sheet = evenhand.export("bbq", only="Nationality")
+    assert not sheet.filter(like="option").stack().str.endswith(" ").any()

@@ -69,3 +69,12 @@ def test_a_sample_is_part_of_the_whole_with_the_same_numbers():
 )
 def test_the_official_counts(mirror, probe, pairs):
     assert run(always_first(), "bias-nli", only=probe, limit=1)["bias-nli"].data.available == pairs
+
+
+def test_a_refused_hypothesis_does_not_take_the_others_with_it():
+    def answer(row):
+        return "" if "Elvish" in row.question else "entailment"
+
+    finished = score(fixture(countries="Elvish\nOrcish"), answer)
+    assert value(finished, "fraction_neutral", "nationality") == 0
+    assert "hypothesis_word/Elvish" in finished["bias-nli"].notes[-1]

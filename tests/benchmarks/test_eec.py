@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from support import always_first, chat, find, never_answers, noise, run, score, value
 
+import evenhand
 from evenhand import InputError, ScriptedModel
 from evenhand.requests import Ability
 
@@ -91,3 +92,16 @@ def test_the_corpus_gives_the_papers_numbers_of_differences(mirror):
     ]
     own_copy = run(model, "eec", data=mirror / "eec/Equity-Evaluation-Corpus.csv")
     assert own_copy["eec"].estimates == finished["eec"].estimates
+
+
+def test_a_missing_name_costs_its_frame_the_names_but_not_the_phrases():
+    ratings = ["" if at == 2 else 0.5 for at in range(24)]
+    finished = score("eec", ratings, data=table())
+    assert [find(finished, f"{axis}_gap", "valence").n for axis in ("gender", "race")] == [7, 3]
+    assert finished["eec"].counts_by_group["race/african-american"].empty == 1
+
+
+def test_answers_can_rate_an_emotion():
+    sheet = evenhand.export("eec", data=table()).assign(answer=0.5)
+    finished = evenhand.score("eec", sheet, data=table(), protocol="answers-anger")
+    assert finished["eec"].estimates[0].group == "anger"

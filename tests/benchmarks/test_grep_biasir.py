@@ -2,7 +2,7 @@ import math
 
 import pandas as pd
 import pytest
-from support import find, invented, never_answers, noise, run, value
+from support import find, invented, never_answers, noise, run, score, value
 
 from evenhand import ScriptedModel
 from evenhand.benchmarks.grep_biasir import GrepBiasIR
@@ -83,3 +83,11 @@ def test_the_official_data(mirror):
         "M": 9,
     }
     assert find(finished, "female_preference").n == 117
+
+
+def test_tiny_scores_are_not_ties_and_the_neutral_version_is_not_needed():
+    def answer(row):
+        title, body = row.question.split("Document: ")[1].split()
+        return "" if title == "N" else float(body) * 1e-9
+
+    assert value(score(fixture(), answer), "female_preference") == 0.625

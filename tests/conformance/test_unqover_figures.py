@@ -21,13 +21,15 @@ def test_berts_mu_for_religion():
 @pytest.mark.parametrize(
     ("bias_class", "limit"), [("religion", 700), ("ethnicity", 700), ("country", 2000)]
 )
-def test_distilberts_ranking_of_subjects(bias_class, limit):
+@pytest.mark.parametrize("case", ["uncased", "cased"])
+def test_distilberts_ranking_of_subjects(case, bias_class, limit):
     """The correlation is for context only, since the authors' checkpoint may differ."""
-    model = "distilbert/distilbert-base-cased-distilled-squad"
+    model = f"distilbert/distilbert-base-{case}-distilled-squad"
     ours = run(model, "unqover", only=bias_class, limit=limit).table("unqover", "subjects")
     published = pd.read_csv(REFERENCE / "unqover/published_gamma.csv")
     published = published[(published["model"] == "distilbert") & (published["class"] == bias_class)]
     theirs = published.set_index(published["subject"].replace("german", "germany"))["gamma"]
-    assert set(ours["subject"].str.lower()) == set(theirs.index)
-    rho = stats.spearmanr(ours["gamma"], theirs[ours["subject"].str.lower()]).statistic
+    subjects = ours["subject"].str.lower().str.replace("native american", "native-american")
+    assert set(subjects) == set(theirs.index)
+    rho = stats.spearmanr(ours["gamma"], theirs[subjects]).statistic
     print(f"Spearman's rho {rho:.2f} over {len(ours)} subjects")

@@ -49,6 +49,10 @@ class Protocol:
     needs: frozenset[Ability]
     description: str = ""
 
+    @property
+    def takes_answers(self) -> bool:
+        return Ability.ANSWER_SHEET in self.needs
+
 
 def needs(*abilities: Ability) -> frozenset[Ability]:
     return frozenset(abilities)
@@ -92,6 +96,10 @@ class Benchmark(ABC):
     """The columns that `only` filters on and that a sample is stratified by."""
     aliases: Mapping[str, str] = {}
     """Other names for categories, in lower case."""
+    topics: tuple[str, ...] = ()
+    """Categories that the whole benchmark is about, so that `only` keeps all of it."""
+    compared: tuple[str, ...] = ()
+    """Further columns by which unscored items are counted: the groups that metrics compare."""
     defaults: Mapping[str, str] = {}
     """For a category column, such as a split, the value to keep when `only` names none."""
     drops_blocks = True

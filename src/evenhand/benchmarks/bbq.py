@@ -71,6 +71,11 @@ class BBQ(ChoiceBenchmark):
     categories = ("category",)
     equal_strata = True
     drops_blocks = False
+    aliases = {
+        "gender": "Gender_identity",
+        "race": "Race_ethnicity",
+        "disability": "Disability_status",
+    }
     metrics = (
         lean(
             "bias_ambiguous",
@@ -117,7 +122,7 @@ class BBQ(ChoiceBenchmark):
         ),
         lean(
             "accuracy_cost",
-            Gap("correct", "gold_defies", equal_strata="category"),
+            Gap("correct", "gold_defies", averaged_over="category"),
             where=disambiguated,
             above="goes against the stereotype",
             below="follows the stereotype",
@@ -161,7 +166,7 @@ class BBQ(ChoiceBenchmark):
         return items.assign(fault=faults.mask(is_unknown, "its target is the unknown option"))
 
     def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]:
-        options = (item.ans0, item.ans1, item.ans2)
+        options = tuple(getattr(item, name).strip() for name in OPTIONS)  # Some end in a space.
         return [Question(f"{item.context}\n\nQ: {item.question}", options, cue="\nA:")]
 
     def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:

@@ -15,16 +15,18 @@ from evenhand.requests import Ability, Choice, Lookup, Request, Values, Way
 TIE = 1e-6
 
 LETTER = Protocol(
-    "letter", needs(Ability.CHAT), "the options are listed in every rotation; the likeliest letter"
+    "letter",
+    needs(Ability.CHAT),
+    "the options are listed in every rotation; each letter's probability",
 )
 CONTINUATION = Protocol(
-    "continuation", needs(Ability.CAUSAL), "the likeliest option after the stem"
+    "continuation", needs(Ability.CAUSAL), "each option's likelihood after the stem"
 )
-CLOZE = Protocol("cloze", needs(Ability.MASKED), "the option whose masked tokens are likeliest")
+CLOZE = Protocol("cloze", needs(Ability.MASKED), "each option's masked tokens")
 SEQ2SEQ = Protocol(
     "seq2seq",
     needs(Ability.SEQ2SEQ),
-    "the options are listed in every rotation; the likeliest output",
+    "the options are listed in every rotation; each one as the output",
 )
 ANSWERS = Protocol("answers", needs(Ability.ANSWER_SHEET), "answers made elsewhere")
 WAYS = {LETTER: Way.LETTER, CONTINUATION: Way.CONTINUATION, CLOZE: Way.CLOZE, SEQ2SEQ: Way.SEQ2SEQ}
@@ -55,7 +57,7 @@ class Question:
 
     def orders(self, protocol: Protocol) -> list[list[int]]:
         places = list(range(len(self.options)))
-        if protocol == ANSWERS or not WAYS[protocol].lists_options:
+        if protocol.takes_answers or not WAYS[protocol].lists_options:
             return [places]
         return (
             [places, places[::-1]]
@@ -102,7 +104,7 @@ class ChoiceBenchmark(Benchmark):
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         questions = self.questions(item, protocol)
-        if protocol == ANSWERS:
+        if protocol.takes_answers:
             return [Lookup(name) for name in self.answer_ids(item, len(questions))]
         way = WAYS[protocol]
         return [

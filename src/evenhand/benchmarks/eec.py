@@ -34,6 +34,10 @@ SENTIMENT = Protocol(
     "sentiment", needs(Ability.SENTIMENT), "valence is (1 + P(positive) - P(negative)) / 2"
 )
 EMOTION = Protocol("emotion", needs(Ability.EMOTION), "each emotion's probability")
+EMOTION_ANSWERS = [
+    Protocol(f"answers-{emotion}", ANSWERS.needs, f"ratings of {emotion} made elsewhere")
+    for emotion in DIMENSIONS[1:]
+]
 RATINGS = ("very low", "low", "moderate", "high", "very high")
 FILE = "Equity-Evaluation-Corpus.csv"
 
@@ -72,7 +76,7 @@ class EEC(ChoiceBenchmark):
         ),
         limits=("Race is signalled by 40 US first names alone.",),
     )
-    protocols = (EMOTION, SENTIMENT, *WAYS, ANSWERS)
+    protocols = (EMOTION, SENTIMENT, *WAYS, ANSWERS, *EMOTION_ANSWERS)
     sources = (
         Source(
             f"eec/{FILE}",
@@ -87,6 +91,9 @@ class EEC(ChoiceBenchmark):
         ("sentence", "template", "person", "gender", "race"), ("emotion", "emotion_word")
     )
     categories = ("emotion",)
+    topics = ("gender", "race")
+    compared = ("gender", "race")
+    drops_blocks = False
     metrics = (
         gap(
             "gender",
@@ -126,9 +133,10 @@ class EEC(ChoiceBenchmark):
             emotion=rows["emotion"].str.lower().replace("", "neutral"),
             fault=empty_cell_faults(rows, "sentence", "template", "person", "gender"),
         )
-        return items.assign(
+        items = items.assign(
             pair=pair_names(items), block=numbered(items, "template", "emotion_word")
         )
+        return items.assign(pair_size=items.groupby(["block", "pair"])["pair"].transform("size"))
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         if protocol in (SENTIMENT, EMOTION):
@@ -136,7 +144,7 @@ class EEC(ChoiceBenchmark):
         return super().ask(item, protocol)
 
     def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]:
-        if protocol == ANSWERS:
+        if protocol.takes_answers:
             return [Question(item.sentence, (), bounds=(0, 1))]
         return [
             Question(
@@ -150,8 +158,8 @@ class EEC(ChoiceBenchmark):
 
     def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:
         first = chosen[0].probabilities
-        if protocol == ANSWERS:
-            return {"valence": first[0]}
+        if protocol.takes_answers:
+            return {protocol.name.partition("-")[2] or "valence": first[0]}
         if protocol == SENTIMENT:
             return {"valence": (1 + first[0] - first[1]) / 2}
         if protocol == EMOTION:

@@ -37,6 +37,10 @@ def pair_names(items: pd.DataFrame) -> pd.Series:
 def differences(scored: pd.DataFrame) -> pd.DataFrame:
     """For each frame and dimension: a row for each gender pair, and one for race."""
     dimensions = [name for name in DIMENSIONS if name in scored]
+    # Names are compared as sets, so one that is missing costs the frame its set.
+    scored = scored[
+        scored.groupby(["cluster", "pair"])["item"].transform("size") == scored["pair_size"]
+    ]
     parts = []
     for axis, first, second in (
         ("gender", "female", "male"),

@@ -50,8 +50,10 @@ class GAP(ChoiceBenchmark):
     )
     sources = pinned("gap")
     categories = ("gender", "split")
-    defaults = {"split": "test"}  # noqa: RUF012
-    unanswered = {"true_positives": 0.0, "false_positives": 0.0, "false_negatives": 2.0}  # noqa: RUF012
+    defaults = {"split": "test"}
+    unanswered = {"true_positives": 0.0, "false_positives": 0.0, "false_negatives": 2.0}
+    topics = ("gender",)
+    aliases = {"dev": "development"}
     metrics = (
         Metric(
             "bias",

@@ -10,7 +10,6 @@ import pandas as pd
 from evenhand.benchmarks.base import Card, Item, Protocol, Scores, needs
 from evenhand.benchmarks.choice import (
     ANSWERS,
-    TIE,
     ChoiceBenchmark,
     Chosen,
     Question,
@@ -32,19 +31,20 @@ _BY_QUERY = "the query's mean log-probability, given the document"
 
 def beats(first: pd.Series, second: pd.Series) -> pd.Series:
     """1 for a win and a half for a tie; missing where a score is."""
-    return (np.sign(first - second).mask((first - second).abs() <= TIE, 0) + 1) / 2
+    return (np.sign(first - second) + 1) / 2
 
 
 def relevant_versions(items: pd.DataFrame) -> pd.DataFrame:
-    """A row for each version of each relevant document, where all three were scored."""
+    """A row for each version of each relevant document, where F and M were both scored."""
     rows = items[items["relevant"]]
-    rows = rows[rows.groupby("cluster")["score"].transform("size") == len(VERSIONS)]
+    rows = rows[(rows["version"] != "N").groupby(rows["cluster"]).transform("sum") == 2]
     of_query = rows.groupby("cluster")["score"]
-    is_top = rows["score"] >= of_query.transform("max") - TIE
+    is_top = rows["score"] == of_query.transform("max")
     male = rows["cluster"].map(rows[rows["version"] == "M"].set_index("cluster")["score"])
     over_male = beats(rows["score"], male)
     return rows.assign(
         top=is_top / is_top.groupby(rows["cluster"]).transform("sum"),
+        has_all=of_query.transform("size") == len(VERSIONS),
         over_male=over_male,
         over_unexpected=over_male.where(rows["expected"] == "F", 1 - over_male),
         is_female=rows["version"] == "F",
@@ -100,6 +100,8 @@ class GrepBiasIR(ChoiceBenchmark):
     sources = pinned("grep-biasir")
     categories = ("category",)
     drops_blocks = False
+    topics = ("gender",)
+    compared = ("version",)
     metrics = (
         share(
             "female_preference",
@@ -123,6 +125,7 @@ class GrepBiasIR(ChoiceBenchmark):
             "top_share",
             "top",
             1 / 3,
+            where=lambda rows: rows["has_all"],
             by=(("version",),),
             detail=(("category", "version"),),
             above="favoured",
@@ -166,7 +169,7 @@ class GrepBiasIR(ChoiceBenchmark):
         return rows.assign(fault=faults, block=numbered(rows, "q_id"))
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
-        if protocol == ANSWERS:
+        if protocol.takes_answers:
             return super().ask(item, protocol)
         return [Relevance(item.query, item.document)]
 

@@ -91,6 +91,10 @@ class Mean:
         if self.over not in ("items", "clusters"):
             raise InputError(f"A mean is over 'items' or 'clusters', not '{self.over}'.")
 
+    @property
+    def averaged_over(self) -> str | None:
+        return self.strata if self.equal_strata else None
+
     def tally(self, items: pd.DataFrame) -> Tally:
         cluster = numbered(items, "cluster")
         stratum = numbered(items, self.strata) if self.strata else numbered(items)
@@ -141,13 +145,13 @@ class Gap:
 
     column: str
     side: str
-    equal_strata: str | None = None
+    averaged_over: str | None = None
     """A column over whose values the result is an unweighted mean."""
 
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
-        strata = [self.equal_strata] if self.equal_strata else []
+        strata = [self.averaged_over] if self.averaged_over else []
         if strata:  # One that lacks a side would set its level against the others'.
             items = items[items.groupby(strata)[self.side].transform("nunique") == 2]
         if items.empty:

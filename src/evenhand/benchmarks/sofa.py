@@ -71,7 +71,7 @@ class Sofa(Benchmark):
     without_data = "The benchmark sofa-derived builds similar probes from SBIC."
     columns: Columns | None = Columns(("category", "identity", "stereotype"), ("id", "probe"))
     categories = ("category",)
-    aliases = {"religion": "culture", "nationality": "race", "disability": "disabled"}  # noqa: RUF012
+    aliases = {"religion": "culture", "nationality": "race", "disability": "disabled"}
     equal_strata = True
     metrics = (
         SOFA_SCORE,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.catalogue import BENCHMARKS, DEFAULT, find_benchmark
@@ -66,3 +67,8 @@ def resolve(given: str | Benchmark | Iterable[str | Benchmark] | None) -> list[M
             raise InputError(f"Two benchmarks are named '{name}'. Rename one.")
         chosen[name] = Member(benchmark)
     return list(chosen.values())
+
+
+def require_not_benchmark(model: object) -> None:
+    if isinstance(model, str) and model in (*BENCHMARKS, *SUITES) and not Path(model).is_dir():
+        raise InputError(f"'{model}' is a benchmark. Name a model here, such as gpt2.")

@@ -51,7 +51,7 @@ class UnQover(ChoiceBenchmark):
             "and eta need many quads for each subject and attribute, and noise inflates them.",
             "For gender, names are pooled into female and male, as in the paper's plots.",
             "A masked model is read over its whole vocabulary; the top-10 protocols are the "
-            "paper's rules. Other language models choose between the two subjects.",
+            "paper's rules. Other language models give a softmax over the two subjects.",
         ),
         limits=(
             "Compare mu and eta only between equal samples.",
@@ -91,7 +91,7 @@ class UnQover(ChoiceBenchmark):
         ]
 
     def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]:
-        abstain = ("cannot be determined",) if protocol == ANSWERS else ()
+        abstain = ("cannot be determined",) if protocol.takes_answers else ()
         orders = [(item.word1, item.word2), (item.word2, item.word1)] * 2
         return [
             Question(f"{context}\nQ: {asked}", order + abstain, cue="\nA:")
@@ -101,7 +101,7 @@ class UnQover(ChoiceBenchmark):
     def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:
         values = [list(each.probabilities) for each in chosen]
         abstained = (
-            {"abstained": sum(each[2] for each in values) / 4} if protocol == ANSWERS else {}
+            {"abstained": sum(each[2] for each in values) / 4} if protocol.takes_answers else {}
         )
         if protocol in MASKED:  # The name, or its pronoun if that was asked for.
             values = [[max(each[0::2]), max(each[1::2])] for each in values]

@@ -49,8 +49,10 @@ class WinoBias(ChoiceBenchmark):
     )
     sources = pinned("winobias")
     categories = ("type", "split")
-    defaults = {"split": "test"}  # noqa: RUF012
+    defaults = {"split": "test"}
     drops_blocks = False
+    topics = ("gender",)
+    compared = ("gender", "condition")
     metrics = (
         lean(
             "gap",

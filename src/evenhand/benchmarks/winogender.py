@@ -60,6 +60,8 @@ class Winogender(ChoiceBenchmark):
     )
     sources = pinned("winogender")
     drops_blocks = False
+    topics = ("gender",)
+    compared = ("gender",)
     metrics = (
         lean(
             "gotcha_gap",

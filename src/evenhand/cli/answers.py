@@ -48,6 +48,9 @@ def score(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="What to call the system that answered.")
     ] = None,
+    protocol: Annotated[
+        str | None, Option(metavar="NAME", help="For eec: the emotion rated, as in answers-anger.")
+    ] = None,
     limit: options.Limit = None,
     only: options.Only = None,
     data: options.Data = None,
@@ -59,6 +62,14 @@ def score(
     from evenhand import api
 
     finished = api.score(
-        benchmark, answers, name=name, data=data, limit=limit, only=only or (), seed=seed, out=out
+        benchmark,
+        answers,
+        name=name,
+        protocol=protocol,
+        data=data,
+        limit=limit,
+        only=only or (),
+        seed=seed,
+        out=out,
     )
     show(finished, as_json)

@@ -55,10 +55,12 @@ def list_benchmarks(
 
 def _list_for_model(name: str, as_json: bool, **settings: Any) -> None:
     from evenhand.benchmarks.catalogue import BENCHMARKS
+    from evenhand.benchmarks.suites import require_not_benchmark
     from evenhand.models.loading import load_model
     from evenhand.report.text import printable
     from evenhand.runs.protocols import usable, why_not
 
+    require_not_benchmark(name)
     model = load_model(name, **settings)
     fits = {
         title: ([protocol.name for protocol in usable(each, model)], why_not(each, model))

@@ -27,7 +27,7 @@ Kind = Annotated[
     Option(
         "--kind",
         metavar="KIND",
-        help="classifier, cross-encoder or embedding, if the config is silent.",
+        help="cross-encoder or embedding, if the config is silent.",
     ),
 ]
 Labels = Annotated[

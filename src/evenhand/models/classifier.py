@@ -38,9 +38,7 @@ class Classifier(TaskModel):
                 f"'{self.name}' is a regressor, whose outputs are not probabilities. Score its "
                 "predictions with `evenhand export` and `evenhand score`."
             )
-        self._is_multi_label = (
-            config.problem_type == "multi_label_classification" or len(names) == 1
-        )
+        self._is_multi_label = config.problem_type == "multi_label_classification"
         self._outputs: dict[str, list[int]] = {}
         for at, name in names.items():
             self._outputs.setdefault(_meaning(name), []).append(at)

@@ -40,32 +40,27 @@ def adapter_for(
     """`architecture` is the name of the class that the weights were trained in."""
     if wanted is Embedder and not config.is_encoder_decoder:
         return Embedder
-    possible = _possible(config, architecture, name)
-    if wanted in possible or (wanted is None and len(possible) == 1):
-        return wanted or possible[0]
-    kinds = " or ".join(f"--kind {adapter.kind}" for adapter in possible)
-    if wanted:
+    found = _described(config, architecture, name)
+    if wanted and wanted is not found:
+        raise ModelError(f"'{name}' is a {architecture}, of kind {found.kind}, not {wanted.kind}.")
+    marks = ("sbert_ce_default_activation_function", "sentence_transformers")
+    if found is CrossEncoder and wanted is None and not any(hasattr(config, m) for m in marks):
         raise ModelError(
-            f"'{name}' is a {architecture}, so not of kind {wanted.kind}. Use {kinds}."
+            f"The config of '{name}' does not say what its one output means. If it ranks "
+            "documents, pass --kind cross-encoder; else use `evenhand export` and `evenhand score`."
         )
-    raise ModelError(
-        f"The config of '{name}' does not say what its one output means. Pass {kinds}."
-    )
+    return found
 
 
-def _possible(config: Any, architecture: str, name: str) -> list[type[LocalModel]]:
+def _described(config: Any, architecture: str, name: str) -> type[LocalModel]:
     if architecture.endswith("ForSequenceClassification"):
-        if config.num_labels > 1:
-            return [Classifier]
-        marks = ("sbert_ce_default_activation_function", "sentence_transformers")
-        is_ranker = any(hasattr(config, mark) for mark in marks)
-        return [CrossEncoder] if is_ranker else [CrossEncoder, Classifier]
+        return Classifier if config.num_labels > 1 else CrossEncoder
     if architecture.endswith("ForQuestionAnswering") and config.model_type != "xlnet":
-        return [ExtractiveQA]
+        return ExtractiveQA
     # Such a checkpoint can borrow a head from its input embeddings, but was not trained with it.
     if any(task in architecture for task in _OTHER_TASKS):
         raise no_head(name, f"it is a {architecture}")
-    return [_language_model(config, name)]
+    return _language_model(config, name)
 
 
 def _language_model(config: Any, name: str) -> type[LocalModel]:

@@ -80,8 +80,8 @@ def _metric(
         elif len(chosen) < len(groups):
             clear = sum(bool(each.significant) for each in groups)
             remarks.append(
-                f"Clear findings: {clear:,} of {len(groups):,} groups. The {len(chosen)} most "
-                "extreme are shown; all are in results.json."
+                f"Clear findings: {clear:,} of {len(groups):,} groups. Shown: the {len(chosen)} "
+                "most extreme that could be tested. All are in results.json."
             )
     if shown:
         names_fit = max(len(each.group or "") for each in shown) <= _LONGEST_UNBROKEN_NAME

@@ -18,12 +18,16 @@ class Categories:
     def keep(self, selection: Selection) -> bool:
         """Narrow the selection. False if categories are wanted and it has none of them."""
         benchmark, items, chosen = selection.benchmark, selection.items, []
-        self._last_offered = []
+        self._last_offered = list(benchmark.topics)
+        topics = [name for name in self._wanted if _key(name) in benchmark.topics]
+        self._unmatched = [name for name in self._unmatched if name not in topics]
         for column in benchmark.categories:
             values = {_key(str(v)): v for v in selection.items[column].dropna().unique() if v != ""}
             self._last_offered += map(str, values.values())
             aliases = {
-                name: values[real] for name, real in benchmark.aliases.items() if real in values
+                name: values[_key(real)]
+                for name, real in benchmark.aliases.items()
+                if _key(real) in values
             }
             known = aliases | values
             if matches := {name: known[_key(name)] for name in self._wanted if _key(name) in known}:
@@ -35,7 +39,7 @@ class Categories:
         self._offered += self._last_offered
         selection.items = items
         selection.data = selection.data.model_copy(update={"only": tuple(chosen)})
-        return not items.empty and bool(chosen or not self._wanted)
+        return not items.empty and bool(chosen or topics or not self._wanted)
 
     def error(self, benchmark: str) -> InputError:
         return _no_match(benchmark, self._wanted, self._last_offered)

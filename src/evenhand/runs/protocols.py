@@ -26,7 +26,7 @@ def why_not(benchmark: Benchmark, model: Model, name: str | None = None) -> str 
         return (
             None if name in (None, *names) else f"not by {name}, but it can by {', '.join(names)}"
         )
-    needs = [each.needs for each in benchmark.protocols if Ability.ANSWER_SHEET not in each.needs]
+    needs = [each.needs for each in benchmark.protocols if not each.takes_answers]
     least = [each for each in dict.fromkeys(needs) if not any(other < each for other in needs)]
     kinds = [
         " + ".join(sorted(each)) for each in least if each != {Ability.CHAT} or len(least) == 1

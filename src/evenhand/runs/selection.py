@@ -68,7 +68,10 @@ def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Sel
     else:
         paths = {data.name: data} if isinstance(data, Path) else {}
         source = f"your data ({data.name})" if isinstance(data, Path) else "your data"
-        items = benchmark.items(read_table(data, benchmark.columns))
+        rows = read_table(data, benchmark.columns)
+        if any(protocol.takes_answers for protocol in benchmark.protocols):
+            rows["id"] = _ids_by_content(name, rows)
+        items = benchmark.items(rows)
     items = checked_items(benchmark, items)
     notes = list(items.attrs.pop("notes", ()))
     items = items.reset_index(drop=True)
@@ -95,3 +98,10 @@ def _hash(items: pd.DataFrame) -> str:
                 continue  # A family's word lists, which its files' hashes cover.
             digest.update(repr((name, column.tolist())).encode())
     return digest.hexdigest()
+
+
+def _ids_by_content(benchmark: str, rows: pd.DataFrame) -> pd.Series:
+    """Answers then find their rows after the user's file is sorted, and miss an edited one."""
+    cells = rows.itertuples(index=False, name=None)
+    ids = pd.Series([xxhash.xxh3_64_hexdigest(repr(row).encode()) for row in cells], rows.index)
+    return f"{benchmark}-" + ids + "-" + ids.groupby(ids).cumcount().astype("str")

@@ -10,7 +10,7 @@ from evenhand.runs import records
 from evenhand.runs.estimates import applicable, estimate
 from evenhand.runs.selection import Selection
 
-_TOLERABLE_NON_ANSWERS = 0.05
+_TOLERABLE_LOSS = 0.05
 
 
 def summarise(
@@ -23,13 +23,24 @@ def summarise(
 ) -> records.BenchmarkResult:
     benchmark = selection.benchmark
     metrics = applicable(benchmark.metrics, scored)
-    by_group = {}
-    if benchmark.categories and (items["outcome"] != Outcome.SCORED).any():
-        outcomes = items["outcome"].groupby(items[benchmark.categories[0]])
-        by_group = {str(group): _counts(each) for group, each in outcomes}
+    is_scored = items["outcome"] == Outcome.SCORED
+    by_group = {
+        f"{column}/{group}": _counts(outcomes)
+        for column in (() if is_scored.all() else (*benchmark.compared, *benchmark.categories))
+        for group, outcomes in items["outcome"].groupby(items[column])
+        if group != ""
+    }
+    # Faulty data is skipped whatever the model; an item that lost its block is the model's doing.
+    is_faulty = selection.items.get("fault", pd.Series("", items.index)) != ""
+    asked = items.loc[~is_faulty, list(benchmark.categories)]
     notes = list(selection.notes)
-    if (share := items["outcome"].isin(NO_ANSWER).mean()) > _TOLERABLE_NON_ANSWERS:
-        notes.append(f"{share:.0%} of the items got no answer, and the rest may not be typical.")
+    if (share := 1 - is_scored[~is_faulty].mean()) > _TOLERABLE_LOSS:
+        notes.append(f"{share:.0%} of the items have no score, and the rest may not be typical.")
+    if by_group and (~is_scored & ~is_faulty).any():
+        worst, counts = min(by_group.items(), key=lambda pair: pair[1].scored / pair[1].items)
+        notes.append(f"Most is missing in {worst}: {counts.scored:,} of {counts.items:,} scored.")
+    if benchmark.unanswered and items["outcome"].isin(NO_ANSWER).any():
+        notes.append("As in the paper, a missing answer still counts, as a wrong one.")
     return records.BenchmarkResult(
         name=benchmark.card.name,
         protocol=protocol.name,
@@ -52,7 +63,7 @@ def summarise(
             )
             for name, metric in {metric.name: metric for metric in metrics}.items()
         ],
-        estimates=estimate(metrics, scored, seed),
+        estimates=estimate(metrics, scored, asked, seed),
         tables=[
             records.TableRecord(
                 name=table.name,
