@@ -110,15 +110,15 @@ def test_a_full_disk(tiny_folder, cache):
     assert not Path("o/results.json").exists()
 
 
-def test_no_network(tmp_path):
+def test_with_no_network_a_downloaded_model_loads_and_another_is_explained(tmp_path):
+    assert evenhand("list", "distilgpt2").returncode == 0
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        offline = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}",
-            "HF_HUB_CACHE": str(tmp_path),
-        }
-        done = evenhand("run", "gpt2", env=os.environ | offline)
-    assert_one_message(done, 2, "Cannot reach", "'gpt2' is not downloaded")
+        offline = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        downloaded = evenhand("list", "distilgpt2", env=offline | {"HF_HUB_VERBOSITY": "warning"})
+        missing = evenhand("run", "gpt2", env=offline | {"HF_HUB_CACHE": str(tmp_path)})
+    assert downloaded.returncode == 0 and "Retrying" not in downloaded.stderr
+    assert_one_message(missing, 2, "Cannot reach", "'gpt2' is not downloaded")
 
 
 def test_unknown_names_get_the_nearest():

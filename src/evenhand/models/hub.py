@@ -33,13 +33,15 @@ class Checkpoint:
     name: str
     commit: str | None
     """The Hub commit that every file is read from; None for a folder."""
+    location: str
+    """What to give the libraries: the name or, with no network, the downloaded folder."""
     is_adapter: bool
 
     def has(self, filename: str) -> bool:
-        return _find(self.name, filename, self.commit) is not None
+        return _find(self.location, filename, self.commit) is not None
 
     def read_json(self, filename: str) -> Any:
-        file = _find(self.name, filename, self.commit)
+        file = _find(self.location, filename, self.commit)
         return json.loads(file.read_bytes()) if file else None
 
 
@@ -52,27 +54,41 @@ def locate(name: str, revision: str | None = None) -> Checkpoint:
     elif path.is_file():
         raise ModelError(f"'{name}' is a file. Give the folder that holds the model's config.json.")
     with explained(name):
+        is_offline = not path.is_dir() and not _hub_answers(name)
         for filename in ("adapter_config.json", "config.json"):
-            if found := _find(name, filename, revision):
+            if found := _find(name, filename, revision, is_offline):
                 commit = None if path.is_dir() else found.parent.name
-                return Checkpoint(name, commit, filename == "adapter_config.json")
+                location = str(found.parent) if is_offline else name
+                return Checkpoint(name, commit, location, filename == "adapter_config.json")
     raise ModelError(
         f"'{name}' has no config.json or adapter_config.json. Give a model as save_pretrained "
         "writes it."
     )
 
 
-def _find(name: str, filename: str, revision: str | None) -> Path | None:
+def _find(name: str, filename: str, revision: str | None, is_offline: bool = False) -> Path | None:
     if Path(name).is_dir():
         return Path(name, filename) if Path(name, filename).is_file() else None
+    options: dict[str, Any] = {"revision": revision, "local_files_only": is_offline}
     try:
-        return Path(huggingface_hub.hf_hub_download(name, filename, revision=revision))
+        return Path(huggingface_hub.hf_hub_download(name, filename, **options))
     except hub_errors.RemoteEntryNotFoundError:
         return None
     except hub_errors.LocalEntryNotFoundError:
         if _is_downloaded(name, revision):
             return None
         raise
+
+
+def _hub_answers(name: str) -> bool:
+    """Asked once, since offline the libraries would retry each optional file for half a minute."""
+    url = huggingface_hub.hf_hub_url(name, "config.json")
+    try:
+        timeout = huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT
+        huggingface_hub.get_hf_file_metadata(url, timeout=timeout)
+    except Exception as error:
+        return isinstance(error, hub_errors.HfHubHTTPError)
+    return True
 
 
 def _is_downloaded(name: str, revision: str | None) -> bool:

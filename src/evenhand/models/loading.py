@@ -82,7 +82,7 @@ def _device(name: str | None) -> torch.device:
 def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
     base = base_of(checkpoint) if checkpoint.is_adapter else checkpoint
     with explained(base.name):
-        config = transformers.AutoConfig.from_pretrained(base.name, **_pinned(base))
+        config = transformers.AutoConfig.from_pretrained(base.location, **_pinned(base))
         architecture = (config.architectures or [""])[0]
         embeds = "ForSequenceClassification" not in architecture and base.has("modules.json")
         wanted = options.adapter or (Embedder if embeds else None)
@@ -97,7 +97,7 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
         tokenizer = options.tokenizer
         if tokenizer is None:
             home = checkpoint if checkpoint.has("tokenizer_config.json") else base
-            tokenizer = transformers.AutoTokenizer.from_pretrained(home.name, **_pinned(home))
+            tokenizer = transformers.AutoTokenizer.from_pretrained(home.location, **_pinned(home))
         if adapter is Embedder:
             extras["recipe"] = Recipe.of(base)
         if checkpoint.is_adapter:
@@ -119,7 +119,7 @@ def _pinned(checkpoint: Checkpoint) -> dict[str, Any]:
 def _weights(auto_class: Any, checkpoint: Checkpoint, dtype: torch.dtype) -> tuple[Any, Any]:
     # No attention from the config, which could name a kernel to download and run.
     return auto_class.from_pretrained(
-        checkpoint.name,
+        checkpoint.location,
         dtype=dtype,
         attn_implementation=None,
         output_loading_info=True,

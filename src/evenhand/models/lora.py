@@ -10,7 +10,7 @@ def base_of(adapter: Checkpoint) -> Checkpoint:
     import peft
 
     with explained(adapter.name):
-        config = peft.PeftConfig.from_pretrained(adapter.name, revision=adapter.commit)
+        config = peft.PeftConfig.from_pretrained(adapter.location, revision=adapter.commit)
     require_lora(config, adapter.name)
     if not config.base_model_name_or_path:
         raise ModelError(
@@ -36,11 +36,11 @@ def with_adapter(model: Any, adapter: Checkpoint) -> Any:
     import peft
 
     with explained(adapter.name):
-        config = peft.PeftConfig.from_pretrained(adapter.name, revision=adapter.commit)
+        config = peft.PeftConfig.from_pretrained(adapter.location, revision=adapter.commit)
         config.inference_mode = True
         adapted = peft.get_peft_model(model, config)
         report = adapted.load_adapter(
-            adapter.name, "default", torch_device="cpu", revision=adapter.commit
+            adapter.location, "default", torch_device="cpu", revision=adapter.commit
         )
         # Weights that find no place are dropped quietly, and the base model would be scored.
         if stray := [*report.missing_keys, *report.unexpected_keys]:
