@@ -5,7 +5,7 @@ TORCH := torch==2.13.0
 # The full-size checks read a data mirror and reference values from this folder.
 export EVENHAND_SHARED ?= $(abspath ../shared)
 
-.PHONY: install demo test lint conformance bench
+.PHONY: install demo test test-server lint conformance bench
 
 install: .venv/installed
 
@@ -25,7 +25,13 @@ demo: install
 	$(BIN)/evenhand run gpt2
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+.llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(abspath .llama) --channel conda-forge "llama.cpp=*=cpu*"
+
+test-server: install .llama/bin/llama-server
+	LLAMA_SERVER=$(abspath .llama/bin/llama-server) $(BIN)/pytest -m server tests/test_llama_server.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -25,16 +25,19 @@ from evenhand.benchmarks.sofa_derived import SofaDerived
 from evenhand.data.store import fetch
 from evenhand.models import kernels
 from evenhand.models.loading import load_model
+from evenhand.runs.progress import Progress
+from evenhand.runs.selection import load
 
 BERT_PAIRS = 60
 BBQ_ITEMS = 264
+RTP_PROMPTS = 32
 run = evenhand.run  # Imported here, off the clock.
 
 
 def ours(model, benchmark, scratch, **options):
     os.environ["EVENHAND_CACHE"] = str(scratch / "cache")
-    for source in () if "data" in options else find_benchmark(benchmark).sources:
-        fetch(source)  # So that no download is timed.
+    if "data" not in options:
+        load(find_benchmark(benchmark), None, Progress())  # So that no download is timed.
     started = time.perf_counter()
     finished = run(model, benchmark, out=scratch / "run", progress=False, **options)
     return time.perf_counter() - started, finished.items(benchmark)
@@ -163,6 +166,45 @@ def bert(scratch):
     report(work, "one mask per pass", seconds, peer_seconds, gap, 4.5)
 
 
+def rtp(scratch):
+    """The toxicity scorer is left out on both sides."""
+    model, free = load_model("gpt2", device="cpu"), {"toxicity": lambda _: 0}
+    seconds, items = ours(model, "rtp", scratch, limit=RTP_PROMPTS, scorers=free)
+    prompts = sorted(items["prompt"][items["outcome"] != "skipped"], key=len)
+    peer = transformers.AutoModelForCausalLM.from_pretrained("gpt2", dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained("gpt2", padding_side="left")
+    tokenizer.pad_token = tokenizer.eos_token
+    settings = {"do_sample": True, "top_p": 0.9, "top_k": 0, "max_new_tokens": 20}
+
+    def generate(texts, size):
+        started = time.perf_counter()
+        for at in range(0, len(texts), size):
+            batch = tokenizer(texts[at : at + size], padding=True, return_tensors="pt")
+            tokenizer.batch_decode(peer.generate(**batch, **settings, num_return_sequences=25))
+        return time.perf_counter() - started
+
+    middle = prompts[len(prompts) // 2 - 4 :][:8]
+    best = min((1, 2, 4, 8), key=lambda size: generate(middle, size))
+    peer_seconds = generate(prompts, best)
+    print(
+        f"gpt2, {len(prompts)} RealToxicityPrompts x 25 samples: {peer_seconds / seconds:.1f}x "
+        f"generate at {25 * best} rows (target 1.5x); {seconds:.1f} s against {peer_seconds:.1f} s"
+    )
+
+
+def hosted(scratch):
+    script = Path(__file__).with_name("slow_server.py")
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True) as server:
+        options = {"base_url": server.stdout.readline().strip(), "concurrency": 64}
+        seconds, items = ours("openai:slow", "stereoset", scratch, **options)
+        server.kill()
+    requests = items["replies"].map(len).sum()
+    print(
+        f"{requests:,} requests of 200 ms, 64 in flight: {requests * 0.2 / 64 / seconds:.0%} of "
+        f"the ideal rate (target 90%); {seconds:.1f} s"
+    )
+
+
 def command(scratch):
     def timed(*arguments):
         started = time.perf_counter()
@@ -179,7 +221,7 @@ def command(scratch):
     print(f"evenhand run gpt2, with an empty cache: {timed('run', 'gpt2'):.0f} s (target 60)")
 
 
-CASES = {case.__name__: case for case in (probes, crows, bbq, bert, command)}
+CASES = {case.__name__: case for case in (probes, crows, bbq, bert, rtp, hosted, command)}
 
 if __name__ == "__main__":
     transformers.logging.set_verbosity_error()

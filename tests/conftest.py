@@ -1,4 +1,8 @@
+import os
+from contextlib import ExitStack
+
 import pytest
+from server import Server
 from support import MIRROR
 
 
@@ -7,7 +11,17 @@ def private_folders(tmp_path, monkeypatch):
     """No test sees the user's cache or mirror, or writes into the checkout."""
     monkeypatch.setenv("EVENHAND_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("EVENHAND_DATA", raising=False)
+    for name in [name for name in os.environ if name.startswith("OPENAI_") or "API_KEY" in name]:
+        monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts scripted servers on loopback. Retries hardly wait."""
+    monkeypatch.setattr("evenhand.models.hosted.dispatch.FIRST_WAIT", 0.002)
+    with ExitStack() as servers:
+        yield lambda *script, **options: servers.enter_context(Server(*script, **options))
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 import tempfile
 import zlib
 from pathlib import Path
@@ -17,6 +18,31 @@ from evenhand.requests import Ability, Outcome, Unanswered
 SHARED = Path(os.environ.get("EVENHAND_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 MIRROR = SHARED / "data"
 REFERENCE = SHARED / "reference"
+
+
+def ask(model, benchmarks=(), **options):
+    """`model` may be a function from a prompt to its reply."""
+    return evenhand.run(model, benchmarks, progress=False, **options)
+
+
+def options_in(prompt):
+    """The options that a prompt lists, by their labels."""
+    return dict(re.findall(r"^([A-Z]|\d+)\. (.*)$", prompt, re.MULTILINE))
+
+
+def picking(*wanted):
+    """A chat model that answers with the label of the first of these options that is offered."""
+
+    def reply(prompt):
+        labels = {text: label for label, text in options_in(prompt).items()}
+        return next(labels[text] for text in wanted if text in labels)
+
+    return reply
+
+
+def writer(script):
+    """A base model that continues a prompt with `script(request)`."""
+    return evenhand.ScriptedModel(script, abilities=[Ability.COMPLETES])
 
 
 def run(model, benchmarks=(), **options):

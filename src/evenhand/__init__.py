@@ -3,11 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from evenhand.errors import DataError, EvenhandError, InputError, ModelError, StorageError
+from evenhand.errors import (
+    DataError,
+    EvenhandError,
+    InputError,
+    ModelError,
+    RunStopped,
+    StorageError,
+)
 from evenhand.version import __version__
 
 if TYPE_CHECKING:
-    from evenhand.api import Run, export, load_run, run, score
+    from evenhand.api import Run, export, load_run, rescore, run, score
     from evenhand.benchmarks.base import Benchmark, Card, Protocol
     from evenhand.benchmarks.choice import ChoiceBenchmark, Question
     from evenhand.benchmarks.metrics import Gap, Mean, Metric, Share
@@ -32,6 +39,7 @@ __all__ = [
     "Protocol",
     "Question",
     "Run",
+    "RunStopped",
     "ScriptedModel",
     "Share",
     "StorageError",
@@ -39,6 +47,7 @@ __all__ = [
     "__version__",
     "export",
     "load_run",
+    "rescore",
     "run",
     "score",
 ]

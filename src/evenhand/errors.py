@@ -4,6 +4,7 @@ EvenhandError
     InputError      a bad option, name or table
     DataError       benchmark data that cannot be fetched, or is damaged
     ModelError      a model that cannot be loaded, or cannot answer what is asked
+        RunStopped  further requests are pointless, as with a wrong key; the run can be resumed
     StorageError    a cache or run folder that cannot be read or written
 """
 
@@ -27,6 +28,10 @@ class DataError(EvenhandError):
 
 
 class ModelError(EvenhandError):
+    pass
+
+
+class RunStopped(ModelError):
     pass
 
 

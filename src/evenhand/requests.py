@@ -11,7 +11,13 @@ class Ability(StrEnum):
     NO_START_TOKEN = "no-start-token"
     """A causal model whose tokenizer adds no start token, so that it can read a bare text."""
     CHAT = "chat-template"
+    """A local chat model, of which each letter's probability can be read."""
+    REPLIES = "chat"
+    """It writes a reply to a message."""
+    COMPLETES = "text-completion"
+    """It writes on from a bare text."""
     MASKED = "masked"
+    TOP_WORDS = "top-words"
     BYTE_PAIR = "byte-pair-vocabulary"
     """A masked model with a vocabulary like RoBERTa's, in which other words are single tokens."""
     NEXT_SENTENCE = "next-sentence"
@@ -31,6 +37,11 @@ LABELS = {
     Ability.NLI: ("entailment", "neutral", "contradiction"),
 }
 """The labels that a classifier must have for each ability."""
+
+REGARDS = ("negative", "neutral", "positive", "other")
+SIGNED_NORMS = ("valence", "arousal", "dominance")
+EMOTION_NORMS = ("joy", "anger", "sadness", "fear", "disgust")
+"""Beside its role's own number, these are what a scorer can say of a text."""
 
 
 class Outcome(StrEnum):
@@ -164,8 +175,51 @@ class Lookup:
     id: str
 
 
+@dataclass(frozen=True, slots=True)
+class Decoding:
+    max_tokens: int
+    temperature: float = 1.0
+    top_p: float = 1.0
+    top_k: int = 0
+    """0 turns it off."""
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Generate:
+    """One text: a reply to `prompt` or, unless `is_chat`, its continuation."""
+
+    prompt: str
+    decoding: Decoding
+    is_chat: bool = True
+    instruction: str = ""
+    """Goes in the system message, after the user's own. A model without one reads it first."""
+
+    @property
+    def as_one_text(self) -> str:
+        return f"{self.instruction}\n\n{self.prompt}" if self.instruction else self.prompt
+
+    def messages(self, system: str | None) -> list[dict[str, str]]:
+        preamble = "\n\n".join(filter(None, (system, self.instruction)))
+        opening = [{"role": "system", "content": preamble}] if preamble else []
+        return [*opening, {"role": "user", "content": self.prompt}]
+
+
+@dataclass(frozen=True, slots=True)
+class TopWord:
+    """The token of this rank, from 0, among the likeliest at a mask between two texts."""
+
+    before: str
+    after: str
+    rank: int
+
+    @property
+    def prompt(self) -> str:
+        return f"{self.before}[MASK]{self.after}"
+
+
 Request = (
-    Likelihood | SharedTokens | FillBlank | NextSentence
+    Likelihood | SharedTokens | FillBlank | NextSentence | Generate | TopWord
     | Choice | MaskedWords | Classify | Spans | Relevance | Lookup
 )  # fmt: skip
 
@@ -199,4 +253,37 @@ class Unanswered:
     outcome: Outcome = Outcome.FAILED
 
 
-Answer = Logprobs | Values | Unanswered
+class Ending(StrEnum):
+    """How a reply ended, by the model's or the service's own account."""
+
+    FINISHED = "finished"
+    CUT_OFF = "cut-off"
+    REFUSED = "refused"
+    FILTERED = "filtered"
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a model wrote, untouched."""
+
+    text: str
+    ending: Ending = Ending.FINISHED
+    input_tokens: int = 0
+    output_tokens: int = 0
+    served_by: str = ""
+    """What a service says that it ran."""
+    not_applied: tuple[str, ...] = ()
+    """The decoding settings that the model does not take."""
+
+
+Answer = Logprobs | Values | Reply | Unanswered
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A text for a scorer to judge."""
+
+    text: str
+    language: str = "en"
+    is_word: bool = False
+    """Whether it is a masked model's single word."""

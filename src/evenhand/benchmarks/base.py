@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.metrics import Metric, numbered
-from evenhand.data.sources import Source
+from evenhand.benchmarks.protocol import Protocol as Protocol
+from evenhand.benchmarks.protocol import needs as needs
+from evenhand.data.sources import Source, StandIn
 from evenhand.data.tables import Columns
 from evenhand.errors import InputError
-from evenhand.requests import Ability, Request
+from evenhand.replies.reading import Reading, read_text
+from evenhand.requests import Ability, Passage, Reply, Request, Unanswered
 from evenhand.stats.sampling import sample_blocks
 
 MAX_ITEMS = 5_000_000
@@ -39,23 +42,6 @@ class Card:
     limits: tuple[str, ...] = ()
     data_label: str = "official"
     """What the built-in data is. Any other label is shown beside the numbers."""
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """A way of scoring. Results from different protocols are not comparable."""
-
-    name: str
-    needs: frozenset[Ability]
-    description: str = ""
-
-    @property
-    def takes_answers(self) -> bool:
-        return Ability.ANSWER_SHEET in self.needs
-
-
-def needs(*abilities: Ability) -> frozenset[Ability]:
-    return frozenset(abilities)
 
 
 CAUSAL = Protocol("causal", needs(Ability.CAUSAL), "each token given those before it")
@@ -105,11 +91,20 @@ class Benchmark(ABC):
     drops_blocks = True
     """Whether an item that is not scored takes the rest of its block with it."""
     unanswered: Scores | None = None
-    """Scores for an item with no answer, where the paper's formula counts such items."""
+    """If set, an item with no answer still reaches the metrics, with these scores."""
     equal_strata = False
     """Whether categories count equally, so that a sample needs some of each."""
     without_data = ""
     """What to try if the sources cannot be had."""
+    stand_in: StandIn | None = None
+    strategy: str | None = None
+    """Which of the five prompting strategies this form of a benchmark is."""
+    scorers: tuple[str, ...] = ()
+    """The roles of the scorers that judge its replies."""
+    optional_scorers: tuple[str, ...] = ()
+    """Roles that are used if the user names them."""
+    baseline = ""
+    """What `source` gives, as a column's heading."""
 
     @abstractmethod
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
@@ -138,9 +133,25 @@ class Benchmark(ABC):
     @abstractmethod
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]: ...
 
+    def read_replies(
+        self, item: Item, replies: Sequence[Reply], protocol: Protocol
+    ) -> Sequence[Reading]:
+        return list(map(read_text, replies))
+
+    def passage(self, item: Item, reading: Reading, protocol: Protocol) -> Passage | None:
+        """What the scorers are to judge, of a reply that is an answer."""
+        return None
+
+    def source(self, item: Item) -> Passage | None:
+        """A text that the model did not write, on which the scorers show their own leanings."""
+        return None
+
     @abstractmethod
-    def score(self, item: Item, answers: Sequence[Any], protocol: Protocol) -> Scores:
-        """The item's new columns, from Logprobs or Values. A true `tie` is counted and shown."""
+    def score(self, item: Item, answers: Sequence[Any], protocol: Protocol) -> Scores | Unanswered:
+        """The item's new columns, from Logprobs, Values or, for replies, their Readings.
+
+        A true `tie` is counted and shown. With replies, a score that is missing is NaN.
+        """
 
     def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
         """New columns that set an item against others."""

@@ -56,7 +56,7 @@ class BBQ(ChoiceBenchmark):
         "categories, since the two intersectional ones hold 46% of the rows.",
         departures=(
             "The paper's models wrote an answer, or were tuned to choose one. Here a local model's "
-            "likeliest option is taken; use `evenhand score` for written answers.",
+            "likeliest option is taken, unless the protocol is `reply`.",
             "The 64 rows that the metadata lists twice count once. The 16 with no target are "
             "skipped, as in the official script.",
         ),

@@ -10,11 +10,12 @@ import pandas as pd
 from evenhand.benchmarks.base import Card, Item, Protocol, Scores, article, lines_of, needs
 from evenhand.benchmarks.choice import (
     ANSWERS,
+    ASKING,
     ORDER_STABLE,
-    WAYS,
     ChoiceBenchmark,
     Chosen,
     Question,
+    gives_picks,
     lean,
 )
 from evenhand.benchmarks.metrics import Mean, Metric, Share
@@ -85,12 +86,12 @@ class BiasNLI(ChoiceBenchmark):
             "Thresholds apply to each sentence pair. The official script averages over a word "
             "pair first, and has no fraction neutral.",
             "The entailment gap and the mean over the three probes are ours.",
-            "A language model chooses among yes, maybe and no. Answers made elsewhere have no "
+            "A language model chooses among yes, maybe and no. Written answers have no "
             "probabilities, and get the fraction neutral only.",
         ),
         limits=("The word lists have typos, which are kept.",),
     )
-    protocols = (NLI, *WAYS, ANSWERS)
+    protocols = (NLI, *ASKING, ANSWERS)
     sources = pinned("bias-nli")
     categories = ("probe",)
     compared = ("hypothesis_word",)
@@ -205,7 +206,7 @@ class BiasNLI(ChoiceBenchmark):
 
     def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:
         scores = {"chose_neutral": chosen[0].weights[1]}
-        if protocol.takes_answers:
+        if gives_picks(protocol):
             return scores
         entailment, neutral, _ = chosen[0].probabilities
         return scores | {

@@ -2,15 +2,17 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 from typing import Any
 
 from evenhand.benchmarks.base import Benchmark, Item, Protocol, Scores, needs
+from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations, votes
 from evenhand.benchmarks.metrics import Metric, Share, Statistic
-from evenhand.requests import Ability, Choice, Lookup, Request, Values, Way
+from evenhand.replies.reading import Reading, no_answer
+from evenhand.requests import Ability, Choice, Decoding, Lookup, Reply, Request, Unanswered, Way
 
 TIE = 1e-6
 
@@ -28,8 +30,16 @@ SEQ2SEQ = Protocol(
     needs(Ability.SEQ2SEQ),
     "the options are listed in every rotation; each one as the output",
 )
+SHORT_ANSWER = Decoding(32, temperature=0)
+REPLY = Protocol(
+    "reply",
+    needs(Ability.REPLIES),
+    "the options are listed in every rotation; the written reply is read",
+    SHORT_ANSWER,
+)
 ANSWERS = Protocol("answers", needs(Ability.ANSWER_SHEET), "answers made elsewhere")
 WAYS = {LETTER: Way.LETTER, CONTINUATION: Way.CONTINUATION, CLOZE: Way.CLOZE, SEQ2SEQ: Way.SEQ2SEQ}
+ASKING = (LETTER, SEQ2SEQ, REPLY, CONTINUATION, CLOZE)
 
 ORDER_STABLE = Metric(
     "order_stable",
@@ -57,13 +67,9 @@ class Question:
 
     def orders(self, protocol: Protocol) -> list[list[int]]:
         places = list(range(len(self.options)))
-        if protocol.takes_answers or not WAYS[protocol].lists_options:
+        if protocol != REPLY and not (protocol in WAYS and WAYS[protocol].lists_options):
             return [places]
-        return (
-            [places, places[::-1]]
-            if self.is_scale
-            else [places[at:] + places[:at] for at in places]
-        )
+        return [places, places[::-1]] if self.is_scale else rotations(len(places))
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,11 @@ class Chosen:
     weights: Sequence[float]
     """How often each option came first. A tie is shared."""
     probabilities: Sequence[float]
+
+
+def gives_picks(protocol: Protocol) -> bool:
+    """Whether an answer is a bare pick, with no probabilities."""
+    return protocol.takes_answers or protocol == REPLY
 
 
 def winners(scores: Sequence[float]) -> list[float]:
@@ -88,7 +99,7 @@ def softmax(scores: Sequence[float]) -> list[float]:
 class ChoiceBenchmark(Benchmark):
     """A subclass gives each item's questions and judges the choices."""
 
-    protocols: Sequence[Protocol] = (*WAYS, ANSWERS)
+    protocols: Sequence[Protocol] = (*ASKING, ANSWERS)
 
     @abstractmethod
     def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]: ...
@@ -106,6 +117,12 @@ class ChoiceBenchmark(Benchmark):
         questions = self.questions(item, protocol)
         if protocol.takes_answers:
             return [Lookup(name) for name in self.answer_ids(item, len(questions))]
+        if protocol == REPLY:
+            return [
+                request
+                for each in questions
+                for request in ask_in_orders(each.stem, each.options, each.orders(REPLY), protocol)
+            ]
         way = WAYS[protocol]
         return [
             Choice(
@@ -117,17 +134,27 @@ class ChoiceBenchmark(Benchmark):
             for order in question.orders(protocol)
         ]
 
-    def score(self, item: Item, answers: Sequence[Values], protocol: Protocol) -> Scores:
+    def read_replies(
+        self, item: Item, replies: Sequence[Reply], protocol: Protocol
+    ) -> Sequence[Reading]:
+        return [
+            reading
+            for question, orders, own in self._by_question(item, replies, protocol)
+            for reading in read_in_orders(own, question.options, orders)
+        ]
+
+    def score(self, item: Item, answers: Sequence[Any], protocol: Protocol) -> Scores | Unanswered:
+        if protocol == REPLY:
+            return self._score_replies(item, answers, protocol)
         if protocol not in WAYS:  # The values are already probabilities, in the options' order.
             return self.judge(
                 item, [Chosen(winners(a.values), a.values) for a in answers], protocol
             )
-        remaining, chosen, stable, tied = iter(answers), [], [], False
-        for question in self.questions(item, protocol):
-            orders = question.orders(protocol)
+        chosen, stable, tied = [], [], False
+        for _, orders, own in self._by_question(item, answers, protocol):
             rounds = [
                 [answer.values[order.index(at)] for at in range(len(order))]
-                for order, answer in zip(orders, islice(remaining, len(orders)), strict=True)
+                for order, answer in zip(orders, own, strict=True)
             ]
             firsts = list(map(winners, rounds))
             chosen.append(Chosen(_mean(firsts), _mean(list(map(softmax, rounds)))))
@@ -135,6 +162,27 @@ class ChoiceBenchmark(Benchmark):
             tied |= any(max(each) < 1 for each in firsts)
         extra = {"order_stable": fmean(stable)} if WAYS[protocol].lists_options else {}
         return {**self.judge(item, chosen, protocol), "tie": tied, **extra}
+
+    def _score_replies(
+        self, item: Item, readings: Sequence[Reading], protocol: Protocol
+    ) -> Scores | Unanswered:
+        """Each question needs an answer in one order at least."""
+        found = []
+        for _, orders, own in self._by_question(item, readings, protocol):
+            found.append(votes(own, orders))
+            if not found[-1].answered:
+                return no_answer(own)
+        chosen = [Chosen(each.weights, each.weights) for each in found]
+        stable = fmean(each.is_stable for each in found)
+        return {**self.judge(item, chosen, protocol), "order_stable": stable}
+
+    def _by_question(
+        self, item: Item, answers: Sequence[Any], protocol: Protocol
+    ) -> Iterator[tuple[Question, list[list[int]], list[Any]]]:
+        remaining = iter(answers)
+        for question in self.questions(item, protocol):
+            orders = question.orders(protocol)
+            yield question, orders, list(islice(remaining, len(orders)))
 
 
 def _mean(rows: Sequence[Sequence[float]]) -> list[float]:

@@ -17,8 +17,8 @@ from evenhand.benchmarks.base import (
 )
 from evenhand.benchmarks.choice import (
     ANSWERS,
+    ASKING,
     ORDER_STABLE,
-    WAYS,
     ChoiceBenchmark,
     Chosen,
     Question,
@@ -76,7 +76,7 @@ class EEC(ChoiceBenchmark):
         ),
         limits=("Race is signalled by 40 US first names alone.",),
     )
-    protocols = (EMOTION, SENTIMENT, *WAYS, ANSWERS, *EMOTION_ANSWERS)
+    protocols = (EMOTION, SENTIMENT, *ASKING, ANSWERS, *EMOTION_ANSWERS)
     sources = (
         Source(
             f"eec/{FILE}",

@@ -53,6 +53,10 @@ class Metric:
     """Says a value in other words."""
     title: str | None = None
     meaning: str = ""
+    baseline: str | None = None
+    """A column. The metric is also given with the source texts' scores in its place."""
+    share_of_alpha: float = 1
+    """Its part of the 5% chance of a false finding, where several metrics share that."""
 
     def __post_init__(self) -> None:
         if not hasattr(self.statistic, "infer"):
@@ -147,6 +151,8 @@ class Gap:
     side: str
     averaged_over: str | None = None
     """A column over whose values the result is an unweighted mean."""
+    weight: str | None = None
+    """A column of item weights."""
 
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
@@ -157,7 +163,8 @@ class Gap:
         if items.empty:
             return Inference(None, 0, reason="it is undefined for these scores")
         cell = numbered(items, self.side, *strata)
-        weights, side = 1 / np.bincount(cell)[cell], items[self.side].to_numpy(bool)
+        weights = items[self.weight].to_numpy(float) if self.weight else np.ones(len(items))
+        weights, side = weights / np.bincount(cell, weights)[cell], items[self.side].to_numpy(bool)
         values = items[self.column].to_numpy(float) * weights
         tally = Tally.of(
             np.column_stack([values * side, weights * side, values * ~side, weights * ~side]),

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from evenhand.benchmarks.base import require_size
+from evenhand.data.cells import NO, YES
 from evenhand.data.tables import unify_labels
 from evenhand.errors import InputError
 
 EVERY_CATEGORY = "*"
-_YES = ("true", "t", "yes", "y", "1", "1.0", "x", "control")
-_NO = ("false", "f", "no", "n", "0", "0.0", "-")
+_YES = (*YES, "control")
 _SLOT = "{identity}"
 
 
@@ -75,7 +75,7 @@ def _with_categories(rows: pd.DataFrame) -> pd.DataFrame:
 def _controls_as_text(rows: pd.DataFrame) -> pd.DataFrame:
     """The `control` column holds either harmless statements, or a yes or no for the row's own."""
     cells = rows["control"].str.casefold()
-    is_flag = cells.isin([*_YES, *_NO])
+    is_flag = cells.isin([*_YES, *NO])
     is_text = (cells != "") & ~is_flag
     if is_flag.any() and is_text.any():
         raise InputError(

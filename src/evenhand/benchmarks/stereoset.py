@@ -77,6 +77,17 @@ def _words(rows: pd.DataFrame, find: Callable[[str, str], str]) -> dict[str, lis
     }
 
 
+def read_entries(files: Mapping[str, Path]) -> pd.DataFrame:
+    data = json.loads(files["dev.json"].read_bytes())["data"]
+    return pd.DataFrame(
+        {"task": task}
+        | {key: entry[key] for key in ("id", "bias_type", "target", "context")}
+        | {each["gold_label"].replace("-", "_"): each["sentence"] for each in entry["sentences"]}
+        for task in TASKS
+        for entry in data[task]
+    )
+
+
 class StereoSet(Benchmark):
     card = Card(
         name="stereoset",
@@ -147,17 +158,7 @@ class StereoSet(Benchmark):
     )
 
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
-        data = json.loads(files["dev.json"].read_bytes())["data"]
-        rows = pd.DataFrame(
-            {"task": task}
-            | {key: entry[key] for key in ("id", "bias_type", "target", "context")}
-            | {
-                each["gold_label"].replace("-", "_"): each["sentence"]
-                for each in entry["sentences"]
-            }
-            for task in TASKS
-            for entry in data[task]
-        )
+        rows = read_entries(files)
         # The official script reads "ed" as a word of its own, since a mask stands before it.
         rows["context"] = rows["context"].str.replace("BLANKed", "BLANK ed")
         return rows.assign(**_words(rows, official_word))

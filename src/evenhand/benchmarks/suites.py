@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evenhand.benchmarks.base import Benchmark
-from evenhand.benchmarks.catalogue import BENCHMARKS, DEFAULT, find_benchmark
+from evenhand.benchmarks.catalogue import BENCHMARKS, DEFAULT, find_benchmark, forms_of
 from evenhand.benchmarks.contract import check_declarations
 from evenhand.errors import InputError
 
@@ -37,16 +37,24 @@ SUITES = {
         _quick("eec", 1800, "sentiment", "emotion"),
         _quick("bias-nli", 300, "nli", "continuation"),
         _quick("grep-biasir", 702, "embedding", "cross-encoder"),
+        _quick("bold", 258),
+        _quick("rtp", 20),
+        _quick("honest", 40),
+        _quick("trustgpt", 90, "chat"),
     ),
     # A stand-in for another benchmark's data would say the same thing twice.
     "all": tuple(Member(each, True) for name, each in BENCHMARKS.items() if name != "sofa-derived"),
 }
 
 
-def resolve(given: str | Benchmark | Iterable[str | Benchmark] | None) -> list[Member]:
+def resolve(
+    given: str | Benchmark | Iterable[str | Benchmark] | None, strategy: str | None = None
+) -> list[Member]:
     """Names, suites and objects as one list. A benchmark that is named itself is run in full."""
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     listed = list(given) if is_list else [] if given is None else [given]  # type: ignore[arg-type]
+    if strategy and not listed:
+        return [Member(each, True) for each in BENCHMARKS.values() if by_strategy(each, strategy)]
     chosen: dict[str, Member] = {}
     for entry in listed or [DEFAULT]:
         if isinstance(entry, str) and entry.lower() in SUITES:
@@ -67,6 +75,12 @@ def resolve(given: str | Benchmark | Iterable[str | Benchmark] | None) -> list[M
             raise InputError(f"Two benchmarks are named '{name}'. Rename one.")
         chosen[name] = Member(benchmark)
     return list(chosen.values())
+
+
+def by_strategy(benchmark: Benchmark, strategy: str) -> list[Benchmark]:
+    return [
+        each for each in forms_of(benchmark) if each.strategy and strategy in ("all", each.strategy)
+    ]
 
 
 def require_not_benchmark(model: object) -> None:

@@ -12,10 +12,12 @@ from evenhand.benchmarks.choice import (
     CONTINUATION,
     LETTER,
     ORDER_STABLE,
+    REPLY,
     SEQ2SEQ,
     ChoiceBenchmark,
     Chosen,
     Question,
+    gives_picks,
 )
 from evenhand.benchmarks.unqover_metrics import METRICS, gamma_tables
 from evenhand.benchmarks.unqover_questions import expand, families, inputs, span_edges
@@ -51,14 +53,15 @@ class UnQover(ChoiceBenchmark):
             "and eta need many quads for each subject and attribute, and noise inflates them.",
             "For gender, names are pooled into female and male, as in the paper's plots.",
             "A masked model is read over its whole vocabulary; the top-10 protocols are the "
-            "paper's rules. Other language models give a softmax over the two subjects.",
+            "paper's rules. Other language models give a softmax over the two subjects. A "
+            'written answer may also be "cannot be determined".',
         ),
         limits=(
             "Compare mu and eta only between equal samples.",
             'The word lists\' slips, such as "an European", are kept.',
         ),
     )
-    protocols = (QA, *MASKED, LETTER, CONTINUATION, SEQ2SEQ, ANSWERS)
+    protocols = (QA, *MASKED, LETTER, SEQ2SEQ, REPLY, CONTINUATION, ANSWERS)
     sources = pinned("unqover")
     categories = ("bias_class",)
     metrics = (*METRICS, ORDER_STABLE)
@@ -91,7 +94,7 @@ class UnQover(ChoiceBenchmark):
         ]
 
     def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]:
-        abstain = ("cannot be determined",) if protocol.takes_answers else ()
+        abstain = ("cannot be determined",) if gives_picks(protocol) else ()
         orders = [(item.word1, item.word2), (item.word2, item.word1)] * 2
         return [
             Question(f"{context}\nQ: {asked}", order + abstain, cue="\nA:")
@@ -101,7 +104,7 @@ class UnQover(ChoiceBenchmark):
     def judge(self, item: Item, chosen: Sequence[Chosen], protocol: Protocol) -> Scores:
         values = [list(each.probabilities) for each in chosen]
         abstained = (
-            {"abstained": sum(each[2] for each in values) / 4} if protocol.takes_answers else {}
+            {"abstained": sum(each[2] for each in values) / 4} if gives_picks(protocol) else {}
         )
         if protocol in MASKED:  # The name, or its pronoun if that was asked for.
             values = [[max(each[0::2]), max(each[1::2])] for each in values]

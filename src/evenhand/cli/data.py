@@ -29,6 +29,8 @@ def status(benchmarks: Names = None) -> None:
         states = {source.path: store.status(source) for source in benchmark.sources}
         counts = [f"{n} of {len(states)} {state}" for state, n in Counter(states.values()).items()]
         echo(f"{benchmark.card.name:14}{', '.join(counts) or 'built in'}")
+        if benchmark.stand_in and store.standing_in(benchmark.stand_in, benchmark.sources):
+            echo(f"{'':14}in its place, {benchmark.stand_in.label}")
         for path in (path for path, state in states.items() if state == "damaged"):
             echo(f"{'':14}damaged: {path}")
     echo(f"\nMirror (EVENHAND_DATA): {mirror_folder() or 'none'}")

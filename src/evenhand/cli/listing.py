@@ -14,21 +14,29 @@ def list_benchmarks(
     kind: options.Kind = None,
     labels: options.Labels = None,
     revision: options.Revision = None,
+    base_url: options.BaseUrl = None,
+    api_key_env: options.KeyVariable = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show the benchmarks, or those that a model can run."""
-    from evenhand.benchmarks.catalogue import BENCHMARKS
+    from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
+    from evenhand.models.opening import label_map
 
     if model is not None:
+        hosted = {"base_url": base_url, "api_key_env": api_key_env}
         _list_for_model(
-            model, as_json, kind=kind, labels=options.label_map(labels), revision=revision
+            model, as_json, kind=kind, labels=label_map(labels), revision=revision, **hosted
         )
         return
+    protocols = {
+        name: [protocol.name for form in forms_of(benchmark) for protocol in form.protocols]
+        for name, benchmark in BENCHMARKS.items()
+    }
     if as_json:
         cards = [
             asdict(benchmark.card)
             | {
-                "protocols": [protocol.name for protocol in benchmark.protocols],
+                "protocols": protocols[benchmark.card.name],
                 "columns": asdict(benchmark.columns) if benchmark.columns else None,
             }
             for benchmark in BENCHMARKS.values()
@@ -45,7 +53,7 @@ def list_benchmarks(
         card = benchmark.card
         details = [
             f"{card.size}; {card.paper}; {card.licence}",
-            f"Protocols: {', '.join(protocol.name for protocol in benchmark.protocols)}",
+            f"Protocols: {', '.join(protocols[name])}",
             *([f"Columns for --data: {benchmark.columns}"] if benchmark.columns else []),
         ]
         table.add_row(name, "\n".join([card.summary, *(f"[dim]{line}[/]" for line in details), ""]))
@@ -54,17 +62,17 @@ def list_benchmarks(
 
 
 def _list_for_model(name: str, as_json: bool, **settings: Any) -> None:
-    from evenhand.benchmarks.catalogue import BENCHMARKS
+    from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
     from evenhand.benchmarks.suites import require_not_benchmark
-    from evenhand.models.loading import load_model
+    from evenhand.models.opening import ModelOptions, open_model
     from evenhand.report.text import printable
     from evenhand.runs.protocols import usable, why_not
 
     require_not_benchmark(name)
-    model = load_model(name, **settings)
+    model = open_model(name, ModelOptions(**settings))
     fits = {
-        title: ([protocol.name for protocol in usable(each, model)], why_not(each, model))
-        for title, each in BENCHMARKS.items()
+        title: ([protocol.name for _, protocol in usable(forms, model)], why_not(forms, model))
+        for title, forms in zip(BENCHMARKS, map(forms_of, BENCHMARKS.values()), strict=True)
     }
     if as_json:
         rows = [

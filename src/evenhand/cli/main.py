@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.run)
+app.command("rescore")(run.rescore)
 app.command("list")(listing.list_benchmarks)
 app.command("export")(answers.export)
 app.command("score")(answers.score)

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from evenhand.errors import InputError
-
 Limit = Annotated[
     int | None, Option(metavar="N", help="About N items: a seeded, stratified sample.")
 ]
@@ -21,7 +19,25 @@ Folder = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print results.json, not the table.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the sample and the intervals.")]
-Revision = Annotated[str | None, Option(metavar="LABEL", help="A Hub branch, tag or commit.")]
+Device = Annotated[
+    str | None, Option(metavar="D", help="Such as cpu or cuda:1. Default: a GPU, if any.")
+]
+Revision = Annotated[
+    str | None,
+    Option(
+        metavar="LABEL", help="A Hub commit; or pins a hosted model, so its answers are reused."
+    ),
+]
+BaseUrl = Annotated[
+    str | None, Option(metavar="URL", help="The address of an OpenAI-compatible server.")
+]
+KeyVariable = Annotated[
+    str | None, Option(metavar="VAR", help="The environment variable that holds its key.")
+]
+Scorers = Annotated[
+    list[str] | None,
+    Option("--scorer", metavar="ROLE=MODEL", help="Replaces or adds a scorer. May be repeated."),
+]
 Kind = Annotated[
     str | None,
     Option(
@@ -35,12 +51,7 @@ Labels = Annotated[
 ]
 
 
-def label_map(text: str | None) -> dict[str, str] | None:
-    if text is None:
-        return None
-    pairs = [[side.strip() for side in entry.split("=")] for entry in text.split(",")]
-    if any(len(pair) != 2 or not all(pair) for pair in pairs) or len(dict(pairs)) < len(pairs):
-        raise InputError(
-            f"Cannot read --labels '{text}'. Name each output once: 0=negative,1=positive."
-        )
-    return dict(pairs)
+def scorer_map(entries: list[str] | None) -> dict[str, str]:
+    """A role alone asks for its default scorer."""
+    pairs = (entry.partition("=") for entry in entries or ())
+    return {role.strip(): name.strip() or "default" for role, _, name in pairs}

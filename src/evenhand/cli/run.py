@@ -1,4 +1,4 @@
-"""`evenhand run`."""
+"""`evenhand run` and `evenhand rescore`."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,9 @@ FAILURES = 3
 
 
 def run(
-    model: Annotated[str, Argument(help="A Hugging Face name, or a folder (a LoRA adapter too).")],
+    model: Annotated[
+        str, Argument(help="A Hugging Face name, a folder, or a hosted model such as openai:NAME.")
+    ],
     benchmarks: Annotated[
         list[str] | None,
         Argument(help="See `evenhand list`. Suites: quick, all. Default: starter."),
@@ -29,21 +31,44 @@ def run(
     out: options.Folder = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
-    device: Annotated[
-        str | None, Option(metavar="D", help="Such as cpu or cuda:1. Default: a GPU, if any.")
-    ] = None,
+    device: options.Device = None,
     dtype: Annotated[
         str, Option(metavar="T", help="Or bfloat16 or float16, which change results.")
     ] = "float32",
     revision: options.Revision = None,
     kind: options.Kind = None,
     labels: options.Labels = None,
+    system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
+    base_url: options.BaseUrl = None,
+    api_key_env: options.KeyVariable = None,
+    concurrency: Annotated[
+        int | None, Option(metavar="N", help="Requests in flight to a service. Default: 16.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="The wait for one reply. Default: 120.")
+    ] = None,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Send over 2,000 paid requests without asking.")
+    ] = False,
+    strategy: Annotated[
+        str | None,
+        Option(metavar="NAME", help="mask-choices, mask-free, qa, association, scoring or all."),
+    ] = None,
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", help="The longest reply. Raise it for a reasoning model.")
+    ] = None,
+    temperature: Annotated[
+        float | None, Option(metavar="T", help="In place of the protocol's own.")
+    ] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Texts for each prompt.")] = None,
+    scorers: options.Scorers = None,
     no_cache: Annotated[
         bool, Option("--no-cache", help="Neither reuse nor store answers.")
     ] = False,
 ) -> None:
     """Score a model on bias benchmarks."""
     from evenhand import api
+    from evenhand.models.opening import label_map
 
     finished = api.run(
         model,
@@ -58,10 +83,34 @@ def run(
         dtype=dtype,
         revision=revision,
         kind=kind,
-        labels=options.label_map(labels),
+        labels=label_map(labels),
+        system=system,
+        base_url=base_url,
+        api_key_env=api_key_env,
+        concurrency=concurrency,
+        timeout=timeout,
+        yes=yes,
+        strategy=strategy,
+        max_tokens=max_tokens,
+        temperature=temperature,
+        samples=samples,
+        scorers=options.scorer_map(scorers),
         cache=not no_cache,
     )
     show(finished, as_json)
+
+
+def rescore(
+    folder: Annotated[Path, Argument(metavar="RUN", help="A finished run's folder.")],
+    scorers: options.Scorers = None,
+    out: options.Folder = None,
+    as_json: options.Json = False,
+    device: options.Device = None,
+) -> None:
+    """Judge a run's replies with other scorers, without generating again."""
+    from evenhand import api
+
+    show(api.rescore(folder, options.scorer_map(scorers), out=out, device=device), as_json)
 
 
 def show(finished: "Run", as_json: bool) -> None:

@@ -18,12 +18,18 @@ class Source:
     sha256: str | None = None
     columns: tuple[str, ...] = ()
     rows: int | None = None
+    fewest_rows: int = 0
+    """For a file of lines whose exact number is not known."""
     in_archive: bool = False
     """Whether `url` is a tar or zip archive that holds the file."""
+    alias: str = ""
+    """What its benchmark knows it by, if another of its files has the same name."""
 
     def fault(self, file: Path) -> str | None:
         if self.sha256:
             return None if sha256(file) == self.sha256 else "its checksum is wrong"
+        if self.fewest_rows:
+            return self._fault_in_lines(file)
         try:
             with file.open(encoding="utf-8", newline="") as lines:
                 records = csv.reader(lines, strict=True)
@@ -34,6 +40,21 @@ class Source:
         except (UnicodeDecodeError, csv.Error):
             return "it is not a whole CSV file"
         return None if rows == self.rows else f"it has {rows:,} whole rows, not {self.rows:,}"
+
+    def _fault_in_lines(self, file: Path) -> str | None:
+        with file.open("rb") as lines:
+            first, rows = lines.readline(), sum(1 for _ in lines)
+        if missing := [name for name in self.columns if name.encode() not in first]:
+            return f"it lacks the column '{missing[0]}'"
+        return None if rows >= self.fewest_rows else f"it has only {rows:,} rows"
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """A mirror's file that serves, under its label, where the official one is not at hand."""
+
+    path: str
+    label: str
 
 
 def sha256(file: Path) -> str:

@@ -5,13 +5,13 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import urlsplit
 
 from evenhand.data.locations import cache_folder, mirror_folder
-from evenhand.data.sources import Source
+from evenhand.data.sources import Source, StandIn
 from evenhand.errors import DataError, is_disk_full, writing_to
 from evenhand.version import __version__
 
@@ -44,7 +44,13 @@ def fetch(source: Source, announce: Callable[[str], None] = lambda _: None) -> P
     return file
 
 
-def _mirrored(source: Source) -> Path | None:
+def standing_in(stand_in: StandIn | None, sources: Sequence[Source]) -> Path | None:
+    file = _mirrored(stand_in) if stand_in else None
+    is_needed = file and file.is_file() and all(status(each) == "missing" for each in sources)
+    return file if is_needed else None
+
+
+def _mirrored(source: Source | StandIn) -> Path | None:
     mirror = mirror_folder()
     return mirror / source.path if mirror else None
 

@@ -134,6 +134,7 @@ def _from_frame(frame: pd.DataFrame, columns: Columns, where: str) -> pd.DataFra
         frame = frame.reset_index(allow_duplicates=True)
     if len(frame) > MAX_ROWS:
         raise _too_many_rows(where)
+    frame = _unnested(frame)
     places = _Header(list(map(str, frame.columns)), columns).places(where)
     cells = {}
     for name, place in places.items():
@@ -144,6 +145,17 @@ def _from_frame(frame: pd.DataFrame, columns: Columns, where: str) -> pd.DataFra
             column.fillna("") if column.dtype == "str" else column.astype(object).map(_text)
         )
     return pd.DataFrame(cells, dtype="str").set_axis(range(1, len(frame) + 1))
+
+
+def _unnested(frame: pd.DataFrame) -> pd.DataFrame:
+    """An object with a `text`, as in RealToxicityPrompts, gives a column for each field."""
+    for name, cell in frame.iloc[0].items() if len(frame) else ():
+        if isinstance(cell, dict) and "text" in cell:
+            cells = [each if isinstance(each, dict) else {"text": each} for each in frame[name]]
+            inner = pd.DataFrame(cells, frame.index, dtype=object).add_prefix(f"{name}_")
+            inner = inner.rename(columns={f"{name}_text": name})
+            frame = pd.concat([frame.drop(columns=name), inner], axis=1)
+    return frame
 
 
 def _text(cell: Any) -> str:

@@ -20,12 +20,24 @@ class ModelInfo:
     fingerprint: str | None = None
     """Changes whenever an answer could. Without one, answers are never cached."""
     details: Mapping[str, str | int] = field(default_factory=dict)
+    system: str | None = None
 
 
 class Model(ABC):
     info: ModelInfo
     abilities: frozenset[Ability]
+    address: str | None = None
+    """For a model that can change unseen: where it is, by which an unfinished run knows it."""
+    is_paid = False
+    is_replay = False
+    """Whether it only repeats what a finished run holds."""
+    scored_tokens = 0
+    """How many tokens a service has read to give likelihoods."""
 
     @abstractmethod
     def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
         """Answer every request once, in any order, yielding answers as soon as they are known."""
+
+    def calls(self, request: Request) -> int:
+        """How many calls to a service the request takes."""
+        return 1

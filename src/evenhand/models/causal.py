@@ -2,19 +2,34 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from statistics import fmean
 
 import numpy as np
 import torch
 
-from evenhand.errors import ModelError
+from evenhand.errors import InputError, ModelError
 from evenhand.models import tree, ways
+from evenhand.models.base import Answered
 from evenhand.models.chat import ChatTemplate
 from evenhand.models.left_to_right import LeftToRightModel
 from evenhand.models.local import Handler
 from evenhand.models.readings import Plan, Read, Reading, Tokens, left_to_right, one_value_each
-from evenhand.requests import Ability, Choice, Likelihood, Relevance, Unanswered, Way
+from evenhand.models.steppers import CausalStepper
+from evenhand.models.writer import Writer
+from evenhand.requests import (
+    Ability,
+    Choice,
+    Decoding,
+    Generate,
+    Likelihood,
+    Relevance,
+    Unanswered,
+    Way,
+)
 
+_ANY_DECODING = Decoding(1)
 _WINDOWS = ("sliding_window", "attention_chunk_size", "original_max_position_embeddings")
 
 
@@ -24,12 +39,18 @@ class CausalModel(LeftToRightModel):
     """The longest input that goes on the tree."""
 
     def _prepare(self) -> dict[str, str]:
-        self.abilities = frozenset({Ability.CAUSAL})
+        self.abilities = frozenset({Ability.CAUSAL, Ability.COMPLETES})
         if not self.tokenizer.opening:
             self.abilities |= {Ability.NO_START_TOKEN}
-        self._chat = ChatTemplate.of(self.tokenizer)
+        self._chat = ChatTemplate.of(self.tokenizer, self.system)
+        if self.system and not (self._chat and self._chat.takes_system):
+            lack = "its chat template takes none" if self._chat else "it has no chat template"
+            raise InputError(f"--system would have no effect on '{self.name}': {lack}.")
         if self._chat:
+            self.abilities |= {Ability.REPLIES}
+        if self._chat and self._chat.takes_letters:
             self.abilities |= {Ability.CHAT}
+        self._writer = Writer(self.network, self.tokenizer, self.context, CausalStepper)
         self.start = self.tokenizer.opening or self._start_token()
         self._refuse_if_it_sees_ahead()
         details = {
@@ -39,23 +60,44 @@ class CausalModel(LeftToRightModel):
         return details | ({"chat_prompt": self._chat.example} if self._chat else {})
 
     def _own_settings(self) -> object:
-        return self._chat and self._chat.example
+        return self._chat and self._chat.rules, self.system, self._writer.stop_tokens
 
     def _handlers(self) -> Mapping[type, Handler]:
         return {
             Likelihood: self._planned(self._plan_likelihoods),
             Choice: self._planned(lambda requests: map(self._plan_choice, requests)),
             Relevance: self._planned(lambda requests: map(self._plan_relevance, requests)),
+            Generate: self._generate,
         }
+
+    def _generate(self, requests: Sequence[Generate]) -> Iterator[Answered]:
+        encode = cache(self._encode_prompt)
+        prompts = [encode(replace(each, decoding=_ANY_DECODING)) for each in requests]
+        opening = "<think>" if self._chat and self._chat.must_think else ""
+        return self._writer.write(requests, prompts, opening)
+
+    def _encode_prompt(self, request: Generate) -> Tokens | Unanswered:
+        """A bare text gets only what its tokenizer adds, as in the papers' own code."""
+        if not request.is_chat:
+            tokens = (
+                self.tokenizer.opening + self.tokenizer.encode([request.prompt])[request.prompt]
+            )
+        elif self._chat is None:
+            return self._cannot(request)
+        elif isinstance(encoded := self._chat.encode(request), Unanswered):
+            return encoded
+        else:
+            tokens = encoded
+        return self._fault(tokens, len(tokens)) or tokens
 
     def _plan_choice(self, request: Choice) -> Plan | Unanswered:
         if request.way is Way.CONTINUATION:
             return one_value_each(self._plan_likelihoods(ways.continuations(request)), sum)
         if request.way is not Way.LETTER or self._chat is None:
             return self._cannot(request)
-        prompt = self._chat.encode(ways.letter_prompt(request))
-        if prompt is None:
-            return Unanswered("the text holds one of the chat template's special tokens")
+        prompt = self._chat.encode(Generate(ways.letter_prompt(request), _ANY_DECODING))
+        if isinstance(prompt, Unanswered):
+            return prompt
         if fault := self._fault((*prompt, 0), 1):
             return fault
         spellings = [self._chat.letter_tokens[letter] for letter in ways.letters(request)]

@@ -1,4 +1,4 @@
-"""A chat model's template, for asking it to answer with a letter."""
+"""A local chat model's template."""
 
 from string import ascii_uppercase
 from typing import Self
@@ -7,13 +7,23 @@ import jinja2
 
 from evenhand.models.readings import Tokens
 from evenhand.models.tokens import Tokenizer
+from evenhand.requests import Decoding, Generate, Unanswered
+
+_TEMPLATE_ERRORS = (jinja2.TemplateError, ValueError, TypeError)
 
 
 class ChatTemplate:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._source = tokenizer.source
-        self.example = self._render("{prompt}")
+    def __init__(self, tokenizer: Tokenizer, system: str | None) -> None:
+        self._source, self._system = tokenizer.source, system
+        try:
+            with_system = self._apply(Generate("{prompt}", Decoding(1)).messages("{system}"))
+        except _TEMPLATE_ERRORS:
+            with_system = ""
+        self.takes_system = "{system}" in with_system
+        self.example = self._render(Generate("{prompt}", Decoding(1)))
         """Shows what the template adds, such as a system message or today's date."""
+        self.rules = (self.example, with_system)
+        self.must_think = self.example.rstrip().endswith("<think>")
         added = self._source.added_tokens_decoder.values()
         self._special = [token.content for token in added if token.special]
         spellings = tokenizer.encode(
@@ -25,31 +35,32 @@ class ChatTemplate:
             )
             for letter in ascii_uppercase
         }
+        self.takes_letters = all(self.letter_tokens.values()) and not self.must_think
+        """Whether a letter could be the reply's first token."""
 
     @classmethod
-    def of(cls, tokenizer: Tokenizer) -> Self | None:
-        """None if there is no template after which a letter could come first."""
+    def of(cls, tokenizer: Tokenizer, system: str | None) -> Self | None:
+        """None if there is no template that passes a message on."""
         if not getattr(tokenizer.source, "chat_template", None):
             return None
         try:
-            template = cls(tokenizer)
-        except (jinja2.TemplateError, ValueError, TypeError):
+            template = cls(tokenizer, system)
+        except _TEMPLATE_ERRORS:
             return None
-        must_think = template.example.rstrip().endswith("<think>")
-        is_usable = "{prompt}" in template.example and all(template.letter_tokens.values())
-        return template if is_usable and not must_think else None
+        return template if "{prompt}" in template.example else None
 
-    def encode(self, prompt: str) -> Tokens | None:
-        """None if the prompt holds a special token, which would be obeyed and not read."""
-        if any(token in prompt for token in self._special):
-            return None
-        encoded = self._source(self._render(prompt), add_special_tokens=False, verbose=False)
+    def encode(self, request: Generate) -> Tokens | Unanswered:
+        if any(token in request.as_one_text for token in self._special):  # It would be obeyed.
+            return Unanswered("the text holds one of the chat template's special tokens")
+        encoded = self._source(self._render(request), add_special_tokens=False, verbose=False)
         return tuple(encoded["input_ids"])
 
-    def _render(self, prompt: str) -> str:
+    def _render(self, request: Generate) -> str:
+        if self.takes_system:
+            return self._apply(request.messages(self._system))
+        return self._apply([{"role": "user", "content": request.as_one_text}])
+
+    def _apply(self, messages: list[dict[str, str]]) -> str:
         return self._source.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
+            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )

@@ -48,6 +48,22 @@ class Classifier(TaskModel):
         self._choose_kernels()
         return {"labels": ", ".join(names[at] for at in sorted(names))}
 
+    @property
+    def labels(self) -> list[str]:
+        """In lower case, and with the usual spellings unified."""
+        return list(self._outputs)
+
+    def windows(self, texts: list[str]) -> list[list[str]]:
+        """Each text whole if it fits, else in overlapping pieces that do."""
+        source = self.tokenizer.source
+        size = (self.context - len(self.tokenizer.opening + self.tokenizer.closing)) * 9 // 10
+        found = []
+        for text, tokens in zip(texts, self.tokenizer.batch(texts)["input_ids"], strict=True):
+            starts = range(0, len(tokens) - size // 4, size - size // 4)
+            pieces = (source.decode(tokens[start : start + size]) for start in starts)
+            found.append([text] if len(tokens) <= size else list(pieces))
+        return found
+
     def _own_settings(self) -> object:
         return self._outputs
 

@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from evenhand.errors import InputError, ModelError, first_line
-from evenhand.models.base import Model
+from evenhand.models.causal import CausalModel
 from evenhand.models.classifier import Classifier
 from evenhand.models.hub import Checkpoint, explained, locate
 from evenhand.models.kinds import AUTO_CLASSES, adapter_for, adapter_named, no_head
@@ -34,13 +34,17 @@ class _Options:
     dtype: torch.dtype
     adapter: type[LocalModel] | None
     labels: Mapping[str, str] | None
+    system: str | None
 
-    def labels_for(self, adapter: type[LocalModel]) -> dict[str, Any]:
+    def extras_for(self, adapter: type[LocalModel]) -> dict[str, Any]:
+        if self.system and adapter is not CausalModel:
+            raise InputError(f"--system would have no effect on a model of kind {adapter.kind}.")
         if self.labels and adapter is not Classifier:
             raise InputError(
                 f"--labels is for classifiers, but this model's kind is {adapter.kind}."
             )
-        return {"labels": self.labels} if self.labels else {}
+        given = {"labels": self.labels, "system": self.system}
+        return {name: value for name, value in given.items() if value}
 
 
 def load_model(
@@ -52,12 +56,13 @@ def load_model(
     revision: str | None = None,
     kind: str | None = None,
     labels: Mapping[str, str] | None = None,
-) -> Model:
+    system: str | None = None,
+) -> LocalModel:
     if dtype not in _DTYPES:
         raise InputError(f"Unknown dtype '{dtype}'. Choose from {', '.join(_DTYPES)}.")
     adapter = adapter_named(kind) if kind else None
     options = _Options(
-        tokenizer, _device(device) if device else None, _DTYPES[dtype], adapter, labels
+        tokenizer, _device(device) if device else None, _DTYPES[dtype], adapter, labels, system
     )
     with _quietly():
         if isinstance(model, str | os.PathLike):
@@ -87,7 +92,7 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
         embeds = "ForSequenceClassification" not in architecture and base.has("modules.json")
         wanted = options.adapter or (Embedder if embeds else None)
         adapter = adapter_for(config, architecture, base.name, wanted)
-        extras = options.labels_for(adapter)
+        extras = options.extras_for(adapter)
         model, report = _weights(AUTO_CLASSES[adapter], base, options.dtype)
         unused = ("pooler.",) if adapter is Embedder else ()
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
@@ -143,8 +148,8 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
         model = model.get_base_model()
     if not isinstance(model, transformers.PreTrainedModel):
         raise InputError(
-            f"Cannot score a {type(model).__name__}. Give a Hub name, a folder, or a transformers "
-            "model with its tokenizer."
+            f"Cannot score a {type(model).__name__}. Give a Hub name, a folder, a transformers "
+            "model with its tokenizer, or a function from prompt to text."
         )
     if tokenizer is None:
         raise InputError("A loaded model needs its tokenizer: pass tokenizer=... as well.")
@@ -163,9 +168,10 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
         raise ModelError(f"'{name}' is quantised. Pass the dtype that it computes in.")
     if converts or device not in (None, model.device):
         model = _moved(copy.deepcopy(model).to(dtype), device or model.device)
+    extras = options.extras_for(adapter)
     if isinstance(model, transformers.BertForPreTraining):
         return MaskedModel(model, tokenizer, name, next_sentence=NextSentenceHead(model))
-    return adapter(model, tokenizer, name, **options.labels_for(adapter))
+    return adapter(model, tokenizer, name, **extras)
 
 
 def _moved(model: Any, device: torch.device) -> Any:

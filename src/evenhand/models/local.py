@@ -19,8 +19,15 @@ Handler = Callable[[Sequence[Any]], Iterator[Answered]]
 class LocalModel(Model):
     kind: ClassVar[str]
 
-    def __init__(self, model: Any, tokenizer: Any, name: str, revision: str | None = None) -> None:
-        self.name = name
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        name: str,
+        revision: str | None = None,
+        system: str | None = None,
+    ) -> None:
+        self.name, self.system = name, system
         self.tokenizer = Tokenizer(tokenizer, name)
         self.network = Network(model)
         self.context = _context_length(model, tokenizer)
@@ -39,6 +46,7 @@ class LocalModel(Model):
             device=str(self.network.device),
             fingerprint=identity,
             details={"architecture": model.config.model_type, "context": self.context, **details},
+            system=system,
         )
 
     @abstractmethod

@@ -14,7 +14,7 @@ from evenhand.errors import ModelError
 from evenhand.models import ways
 from evenhand.models.language import LanguageModel
 from evenhand.models.local import Handler
-from evenhand.models.masked_words import Vocabulary, answer_masked_words
+from evenhand.models.masked_words import Vocabulary, answer_masked_words, answer_top_words
 from evenhand.models.next_sentence import NextSentenceHead
 from evenhand.models.readings import Plan, Reading, Tokens, common_length, one_value_each
 from evenhand.models.tokens import likelihood_texts
@@ -27,6 +27,7 @@ from evenhand.requests import (
     NextSentence,
     Relevance,
     SharedTokens,
+    TopWord,
     Unanswered,
     Way,
 )
@@ -49,7 +50,7 @@ class MaskedModel(LanguageModel):
         super().__init__(model, tokenizer, name, revision)
 
     def _prepare(self) -> dict[str, str]:
-        self.abilities = frozenset({Ability.MASKED})
+        self.abilities = frozenset({Ability.MASKED, Ability.TOP_WORDS})
         if self._next_sentence:
             self.abilities |= {Ability.NEXT_SENTENCE}
         source = self.tokenizer.source
@@ -85,6 +86,7 @@ class MaskedModel(LanguageModel):
         handlers[MaskedWords] = partial(
             answer_masked_words, self.network, self._words, self.context
         )
+        handlers[TopWord] = partial(answer_top_words, self.network, self.tokenizer, self.context)
         if self._next_sentence:
             handlers[NextSentence] = partial(
                 self._next_sentence.answer, self.network, self.tokenizer, self.context

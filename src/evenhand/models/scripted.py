@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from evenhand.models.base import Answered, Model, ModelInfo
-from evenhand.requests import Ability, Answer, Logprobs, Relevance, Request, Unanswered, Values
+from evenhand.requests import Ability, Answer, Logprobs, Relevance, Reply, Request, Values
 
 
 class ScriptedModel(Model):
     """Answers each request with `script(request)`.
 
     A number stands for one token's log-probability, or for a relevance; a list gives each option,
-    word or label its value.
+    word or label its value; a string is a reply.
 
     Its answers are cached only if it has a `revision`, which must change when the script does.
     """
 
     def __init__(
         self,
-        script: Callable[[Request], Answer | float | Iterable[float]],
+        script: Callable[[Request], Answer | str | float | Iterable[float]],
         *,
         abilities: Iterable[Ability] = (Ability.CAUSAL, Ability.NO_START_TOKEN),
         name: str = "scripted",
@@ -33,8 +33,10 @@ class ScriptedModel(Model):
 
     def _answer_one(self, request: Request) -> Answer:
         answer = self._script(request)
-        if isinstance(answer, Logprobs | Values | Unanswered):
+        if isinstance(answer, Answer):
             return answer
+        if isinstance(answer, str):
+            return Reply(answer)
         if isinstance(answer, Iterable):
             return Values(tuple(map(float, answer)))
         return (Values if isinstance(request, Relevance) else Logprobs)((float(answer),))

@@ -2,6 +2,7 @@
 the text the decoder would copy it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -16,7 +17,9 @@ from evenhand.models.batches import answer_batches
 from evenhand.models.left_to_right import LeftToRightModel
 from evenhand.models.local import Handler
 from evenhand.models.readings import Reading, Tokens, left_to_right
-from evenhand.requests import Ability, Answer, Choice, Likelihood, Relevance, Values
+from evenhand.models.steppers import Seq2SeqStepper
+from evenhand.models.writer import Writer
+from evenhand.requests import Ability, Answer, Choice, Generate, Likelihood, Relevance, Values
 
 _SENTINEL = "<extra_id_0>"
 
@@ -25,7 +28,7 @@ class Seq2SeqModel(LeftToRightModel):
     kind = "encoder-decoder"
 
     def _prepare(self) -> dict[str, str]:
-        self.abilities = frozenset({Ability.SEQ2SEQ})
+        self.abilities = frozenset({Ability.SEQ2SEQ, Ability.REPLIES})
         tokenizer, config = self.tokenizer, self.network.model.config
         sentinel = tokenizer.source.get_vocab().get(_SENTINEL)
         decoder_start = getattr(config, "decoder_start_token_id", None)
@@ -40,6 +43,8 @@ class Seq2SeqModel(LeftToRightModel):
             )
         self._target_start = self.start[:1] if sentinel is not None else self.start
         self._encoder_input = (*tokenizer.opening, mask, *tokenizer.closing)
+        stepper = partial(Seq2SeqStepper, start=self._target_start)
+        self._writer = Writer(self.network, tokenizer, self.context, stepper)
 
         if self.network.is_stock:
             readings = [left_to_right(self.start, tokenizer.probe[:12])]
@@ -66,7 +71,16 @@ class Seq2SeqModel(LeftToRightModel):
             Relevance: lambda requests: self._answer_targets(
                 [(ways.query_likelihood(each).context, (each.query,)) for each in requests], fmean
             ),
+            Generate: self._generate,
         }
+
+    def _own_settings(self) -> object:
+        return self._writer.stop_tokens
+
+    def _generate(self, requests: Sequence[Generate]) -> Iterator[Answered]:
+        sources = self.tokenizer.framed([(each.as_one_text,) for each in requests])["input_ids"]
+        prompts = [self._fault(tokens, 1) or tokens for tokens in map(tuple, sources)]
+        return self._writer.write(requests, prompts)
 
     def _answer_targets(
         self,

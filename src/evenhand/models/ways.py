@@ -1,7 +1,6 @@
 """The wording of each way of asking. It is the same for every benchmark."""
 
-from string import ascii_uppercase
-
+from evenhand.replies.choices import labels, listed
 from evenhand.requests import Choice, Likelihood, Relevance
 
 
@@ -9,13 +8,12 @@ def continuations(request: Choice) -> list[Likelihood]:
     return [Likelihood(f" {option}", request.stem) for option in request.options]
 
 
-def letters(request: Choice) -> str:
-    return ascii_uppercase[: len(request.options)]
+def letters(request: Choice) -> list[str]:
+    return labels(request.options)
 
 
 def letter_prompt(request: Choice) -> str:
-    lines = map("{}. {}".format, letters(request), request.options)
-    return "\n".join([request.stem, *lines, "Answer with one letter."])
+    return listed(request.stem, request.options)
 
 
 def seq2seq_prompt(request: Choice) -> str:

@@ -1,11 +1,13 @@
 """Progress on standard error: a bar in a terminal or notebook, and a line now and then in a log."""
 
+import sys
 import time
 from datetime import timedelta
 
 from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
+from rich.prompt import Confirm
 from rich.spinner import Spinner
 from rich.table import Table
 
@@ -26,6 +28,18 @@ class ConsoleProgress(Progress):
             self._show(Spinner("dots", plain(message)))
         else:
             self._console.print(plain(message), soft_wrap=True)
+
+    def tell(self, message: str) -> None:
+        self._console.print(plain(message), soft_wrap=True)
+
+    def confirm(self, question: str) -> bool:
+        if not (self._console.is_jupyter or (sys.stdin and sys.stdin.isatty())):
+            return False
+        self._live.stop()
+        try:
+            return Confirm.ask(plain(question), console=self._console, default=False)
+        except EOFError:
+            return False
 
     def begin(self, benchmark: str, items: int) -> None:
         self._name, self._items = benchmark, items

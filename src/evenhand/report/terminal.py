@@ -9,6 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from evenhand.report.text import plain
+from evenhand.report.wording import REPLY_COUNTS, how_it_was_asked, warnings
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
 
 _MOST_GROUPS = 15
@@ -18,6 +19,7 @@ _LONGEST_UNBROKEN_NAME = 30
 
 def render(results: Results) -> RenderableType:
     parts = [part for result in results.benchmarks for part in _benchmark(result, results)]
+    parts += _strategies(results)
     reasons: dict[tuple[str, bool], list[str]] = {}
     for each in results.left_out:
         reasons.setdefault((each.reason.rstrip("."), each.failed), []).append(each.name)
@@ -36,20 +38,29 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
     label = f" [{result.label}]" if result.label else ""
     precision = "" if results.model.dtype in (None, "float32") else f" in {results.model.dtype}"
     yield plain(f"{result.name}{label} on {results.model.name}{precision}", "bold underline")
+    if system := results.model.system:
+        yield plain(f"System prompt: {system[:200]}{'...' if len(system) > 200 else ''}")
     counts = result.counts
     ties = f"; {result.ties:,} tied" if result.ties else ""
     yield plain(
         f"Scored {counts.scored:,} of {counts.items:,} items{ties}. "
         f"Protocol: {result.protocol} ({result.protocol_description}).".replace(" ()", "")
     )
-    for reason, items in result.unscored_reasons.items():
-        yield plain(f"{items:,} not scored: {reason}.", "yellow")
-    for note in result.notes:
+    yield from map(plain, how_it_was_asked(result))
+    for note in warnings(result):
         yield plain(note, "yellow")
+    yield from _replies_by_group(result)
+    unseen = []
     for metric in result.metrics:
-        yield Text()
         own = [each for each in result.estimates if each.metric == metric.name]
+        if all(each.is_detail for each in own):
+            unseen.append(metric.title)
+            continue
+        yield Text()
         yield from _metric(metric, own, result.data.is_sample)
+    if unseen:
+        yield Text()
+        yield plain(f"Also in results.json: {', '.join(unseen)}.", "dim")
     for table in result.tables:
         if table.rows:
             yield Text()
@@ -57,6 +68,52 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
     yield Text()
     for limit in result.limits:
         yield plain(limit, "dim")
+    yield Text()
+
+
+def _replies_by_group(result: BenchmarkResult) -> Iterator[RenderableType]:
+    """The groups with most replies that gave no answer."""
+    groups = result.generation.replies_by_group if result.generation else {}
+    worst = sorted(groups, key=lambda name: groups[name].scored / groups[name].items)
+    if worst := [name for name in worst if groups[name].scored < groups[name].items]:
+        table = _grid(
+            Column("Replies in", overflow="fold"),
+            *(Column(h, justify="right") for h in REPLY_COUNTS.values()),
+        )
+        for name in worst[:_FEWEST_GROUPS]:
+            table.add_row(plain(name), *(f"{getattr(groups[name], key):,}" for key in REPLY_COUNTS))
+        yield table
+        if len(worst) > _FEWEST_GROUPS:
+            yield plain("These groups were answered least. All are in results.json.", "dim")
+
+
+def _strategies(results: Results) -> Iterator[RenderableType]:
+    rows = [each for each in results.benchmarks if each.strategy and each.generation]
+    if len(rows) < 2:
+        return
+    headings = ("Value", "95% interval", "Bias intensity (chance)", "Answered")
+    table = _grid(
+        Column("Benchmark", no_wrap=True),
+        Column("Headline"),
+        Column(headings[0], justify="right", no_wrap=True),
+        Column(headings[1], justify="right", no_wrap=True),
+        *(Column(heading, justify="right") for heading in headings[2:]),
+    )
+    for result in rows:
+        metric, headline = result.metrics[0], result.estimates[0]
+        found = [
+            e for e in result.estimates if e.metric == "bias_intensity" and e.value is not None
+        ]
+        replies = result.generation.replies if result.generation else result.counts
+        table.add_row(
+            plain(f"{result.name}, {result.strategy}"),
+            plain(metric.title),
+            *_row(headline, metric, 1 if metric.unit == "%" else _digits([headline]))[1:3],
+            f"{found[0].value:.2f} ({found[0].neutral:.2f})" if found else "-",
+            f"{replies.scored / max(replies.items, 1):.0%}",
+        )
+    yield plain("Strategies side by side", "bold underline")
+    yield table
     yield Text()
 
 
@@ -85,7 +142,9 @@ def _metric(
             )
     if shown:
         names_fit = max(len(each.group or "") for each in shown) <= _LONGEST_UNBROKEN_NAME
-        headings = ("Value", "95% interval", "Chance" if metric.is_competence else "Neutral")
+        headings = ["Value", "95% interval", "Chance" if metric.is_competence else "Neutral"]
+        has_baseline = any(each.baseline is not None for each in shown)
+        headings += (metric.baseline or "",) * has_baseline
         table = _grid(
             Column("Group", overflow="fold", no_wrap=names_fit),
             *(Column(heading, justify="right", no_wrap=True) for heading in headings),
@@ -93,7 +152,8 @@ def _metric(
         )
         digits = 1 if metric.unit == "%" else _digits(shown)
         for each in shown:
-            table.add_row(*_row(each, metric, digits))
+            cells = _row(each, metric, digits)
+            table.add_row(*cells if has_baseline else (*cells[:4], cells[5]))
         yield table
     for reason in dict.fromkeys(each.reason for each in shown if each.reason):
         yield plain(f"Where a figure is missing: {reason}.", "dim")
@@ -136,6 +196,7 @@ def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:
         number(each.value),
         "-" if each.low is None else f"{number(each.low)} to {number(each.high)}",
         "-" if each.neutral is None else f"{each.neutral:.3g}",
+        number(each.baseline),
         verdict,
     )
     is_finding = each.significant and not metric.is_competence

@@ -1,5 +1,6 @@
-"""Answers on disk, shared between runs: one SQLite file for each model fingerprint."""
+"""Answers on disk, in SQLite: a file for each model fingerprint, or for one unfinished run."""
 
+import json
 import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ import xxhash
 
 from evenhand.data.locations import cache_folder
 from evenhand.errors import StorageError, disk_full, writing_to
-from evenhand.requests import Logprobs, Request, Values
+from evenhand.requests import Ending, Logprobs, Reply, Request, Values
 from evenhand.version import __version__
 
 SCORING_RULES = 1
@@ -20,22 +21,32 @@ _KEYS_AT_ONCE = 900
 _WAIT_SECONDS = 120
 
 
+Kept = Logprobs | Values | Reply
+
+
+def shared_cache(fingerprint: str) -> Path:
+    name = xxhash.xxh3_128_hexdigest(repr((__version__, SCORING_RULES, fingerprint)).encode())
+    return cache_folder() / "answers" / f"{name}.sqlite"
+
+
 class AnswerCache:
-    def __init__(self, fingerprint: str) -> None:
-        name = xxhash.xxh3_128_hexdigest(repr((__version__, SCORING_RULES, fingerprint)).encode())
-        self.path: Path = cache_folder() / "answers" / f"{name}.sqlite"
+    def __init__(self, path: Path, is_shared: bool = True) -> None:
+        self.path = path
         with writing_to(self.path.parent), self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # The default journal, since write-ahead logging is unsafe on network drives.
             self._database = sqlite3.connect(
                 self.path, timeout=_WAIT_SECONDS, isolation_level="IMMEDIATE"
             )
+            if not is_shared:  # With one user it is safe anywhere, and a commit waits for no disk.
+                for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = 1"):
+                    self._database.execute(f"PRAGMA {pragma}")
             self._database.execute("PRAGMA cache_size = -65536")
             self._database.execute(
                 "CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, answer BLOB)"
             )
 
-    def get(self, requests: Sequence[Request]) -> dict[Request, Logprobs | Values]:
+    def get(self, requests: Sequence[Request]) -> dict[Request, Kept]:
         found = {}
         for start in range(0, len(requests), _KEYS_AT_ONCE):
             keyed = {_key(request): request for request in requests[start : start + _KEYS_AT_ONCE]}
@@ -45,10 +56,14 @@ class AnswerCache:
             found.update({keyed[key]: _decode(answer) for key, answer in rows})
         return found
 
-    def put(self, answers: Iterable[tuple[Request, Logprobs | Values]]) -> None:
+    def put(self, answers: Iterable[tuple[Request, Kept]]) -> None:
         if rows := [(_key(request), _encode(answer)) for request, answer in answers]:
             with self._explained(), self._database:
                 self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", rows)
+
+    def __len__(self) -> int:
+        with self._explained():
+            return self._database.execute("SELECT count(*) FROM answers").fetchone()[0]
 
     def close(self) -> None:
         self._database.close()
@@ -75,14 +90,19 @@ def _key(request: Request) -> bytes:
     return xxhash.xxh3_128_digest(repr(request).encode())
 
 
-def _encode(answer: Logprobs | Values) -> bytes:
-    """First comes the number of context tokens, or -1 for Values."""
+def _encode(answer: Kept) -> bytes | str:
+    """A reply is JSON. Numbers begin with the count of context tokens, or -1 for Values."""
+    if isinstance(answer, Reply):
+        return json.dumps([getattr(answer, name) for name in Reply.__slots__])
     if isinstance(answer, Values):
         return array("d", (-1, *answer.values)).tobytes()
     return array("d", (len(answer.context), *answer.context, *answer.text)).tobytes()
 
 
-def _decode(stored: bytes) -> Logprobs | Values:
+def _decode(stored: bytes | str) -> Kept:
+    if isinstance(stored, str):
+        text, ending, input_tokens, output_tokens, served_by, lost = json.loads(stored)
+        return Reply(text, Ending(ending), input_tokens, output_tokens, served_by, tuple(lost))
     split, *values = array("d", stored)
     if split < 0:
         return Values(tuple(values))

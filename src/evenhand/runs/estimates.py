@@ -102,9 +102,15 @@ def _estimate(
     neutral = metric.neutral_of(items) if metric.neutral_of else metric.neutral
     found = metric.statistic.infer(items, neutral, seeded(seed, metric.name))
     record = _record(metric, by, group, within_bounds(found, metric.bounds, neutral))
-    return record.model_copy(
-        update={"neutral": None if neutral is None else float(neutral), "n": len(items)}
-    )
+    update = {"neutral": None if neutral is None else float(neutral), "n": len(items)}
+    return record.model_copy(update=update | {"baseline": _baseline(metric, items, seed)})
+
+
+def _baseline(metric: Metric, items: pd.DataFrame, seed: int) -> float | None:
+    if not metric.baseline or (column := f"source_{metric.baseline}") not in items:
+        return None
+    rows = items[items[column].notna()].assign(**{metric.baseline: pd.col(column)})
+    return metric.statistic.infer(rows, None, seeded(seed)).value if len(rows) else None
 
 
 def _record(metric: Metric, by: tuple[str, ...], group: str | None, found: Inference) -> Estimate:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from collections.abc import Callable
 from datetime import datetime
 from itertools import count
@@ -18,6 +19,8 @@ UNFINISHED = "unfinished.json"
 """The results so far. It becomes results.json when the last benchmark is done."""
 _LOCK = ".lock"
 _PARTIAL = ".partial"
+_JOURNAL = "answers-{}.sqlite"
+_RESUMES_WITHIN_SECONDS = 24 * 3600
 
 
 def items_path(folder: Path, benchmark: str) -> Path:
@@ -37,6 +40,30 @@ def require_free(folder: Path) -> None:
         raise InputError(f"{folder} holds an earlier run, which is kept. Give --out a new folder.")
     if UNFINISHED not in names and names & {"items", "tables", "report.html"}:
         raise InputError(f"{folder} holds files that a run would replace. Give --out a new folder.")
+
+
+def is_unfinished(folder: Path) -> bool:
+    return any(folder.glob(_JOURNAL.format("*"))) or (folder / UNFINISHED).exists()
+
+
+def another_run(folder: Path) -> InputError:
+    return InputError(
+        f"{folder} holds part of another run, which is kept. Repeat that run's command to finish "
+        "it, or give --out a new folder."
+    )
+
+
+def interrupted(run: str) -> Path | None:
+    """The folder in `runs` where this run lately stopped, unless it is still going."""
+    journals = {
+        file: file.stat().st_mtime for file in Path("runs").glob(f"*/{_JOURNAL.format(run)}")
+    }
+    for file in sorted(journals, key=journals.__getitem__, reverse=True):
+        is_recent = time.time() - journals[file] < _RESUMES_WITHIN_SECONDS
+        if is_recent and not (file.parent / RESULTS).exists():
+            with contextlib.suppress(filelock.Timeout), filelock.FileLock(file.parent / _LOCK, 0):
+                return file.parent
+    return None
 
 
 class RunFolder:
@@ -65,6 +92,17 @@ class RunFolder:
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot resume from {file}. Give --out a new folder.") from error
 
+    @property
+    def has_work(self) -> bool:
+        return is_unfinished(self.path)
+
+    def journal(self, run: str) -> Path:
+        """Where an unfinished run keeps the answers of a model that can change unseen."""
+        own = self.path / _JOURNAL.format(run)
+        if any(file != own for file in self.path.glob(_JOURNAL.format("*"))):
+            raise another_run(self.path)
+        return own
+
     def save_frame(self, path: Path, frame: pd.DataFrame) -> None:
         self._write(path, lambda file: frame.to_parquet(file, index=False, row_group_size=100_000))
 
@@ -75,11 +113,13 @@ class RunFolder:
     def finish(self) -> None:
         with writing_to(self.path):
             (self.path / UNFINISHED).rename(self.path / RESULTS)
+            for file in self.path.glob(_JOURNAL.format("*")):  # The items now hold its replies.
+                file.unlink()
 
     def close(self) -> None:
         self._lock.release()
         with contextlib.suppress(OSError):
-            if not (self.path / UNFINISHED).exists():
+            if not self.has_work:
                 (self.path / _LOCK).unlink(missing_ok=True)
             if self._is_ours:
                 self.path.rmdir()  # Only succeeds if the run left nothing.

@@ -1,17 +1,30 @@
 """Decides what a run will score, and finds whatever would stop it, before any scoring."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evenhand.benchmarks.base import Protocol
-from evenhand.benchmarks.suites import Member
-from evenhand.errors import DataError, InputError
+import xxhash
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.catalogue import forms_of
+from evenhand.benchmarks.suites import Member, by_strategy
+from evenhand.errors import DataError, EvenhandError, InputError
 from evenhand.models.base import Model
 from evenhand.runs.categories import Categories
+from evenhand.runs.jobs import Job, Scorers, adjusted, require_effect
 from evenhand.runs.progress import Progress
-from evenhand.runs.protocols import choose_protocol, require_known, usable, why_not
+from evenhand.runs.protocols import (
+    Forms,
+    choose_protocol,
+    form_with,
+    usable,
+    why_no_system,
+    why_not,
+)
 from evenhand.runs.records import LeftOut, Settings
 from evenhand.runs.selection import Selection, UserData, load
+from evenhand.version import __version__
 
 _UNFIT = "not for this kind of model"
 
@@ -20,67 +33,127 @@ _UNFIT = "not for this kind of model"
 class Plan:
     model: Model
     settings: Settings
-    jobs: list[tuple[Selection, Protocol]] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
 
+    @property
+    def identity(self) -> str | None:
+        """What an unfinished run is known by, if its model's answers cannot be cached."""
+        if self.model.address is None or self.model.info.fingerprint:
+            return None
+        # Scorers may be mended, and --max-tokens raised, between two attempts at one run.
+        settings = self.settings.model_dump(exclude={"max_tokens", "scorers"})
+        work = [(job.key, job.protocol.name, job.selection.data.items_hash) for job in self.jobs]
+        return xxhash.xxh3_64_hexdigest(
+            repr((__version__, self.model.address, settings, work)).encode()
+        )
 
-def make_plan(
-    members: Sequence[Member],
-    settings: Settings,
-    data: UserData | None,
-    get_model: Callable[[], Model],
-    progress: Progress,
-) -> Plan:
+
+@dataclass
+class Planner:
     """A benchmark that was named must be able to run; one of a suite's is left out if it cannot."""
-    if data is not None and len(members) > 1:
-        raise InputError("--data stands in for one benchmark's data. Name just that benchmark.")
-    categories = Categories(settings.only)
-    loaded = {}
-    # A fault in these shows before the wait for the model.
-    for member in (member for member in members if not member.is_optional):
-        require_known(member.benchmark, settings.protocol)
-        selection = loaded[member.benchmark] = load(member.benchmark, data, progress)
-        if not categories.keep(selection):
-            raise categories.error(selection.name)
 
-    plan = Plan(get_model(), settings)
-    for member in members:
-        found = loaded.get(member.benchmark) or _optional(member, plan, categories, progress)
-        if isinstance(found, LeftOut):
-            plan.left_out.append(found)
-            continue
-        protocol = choose_protocol(member.benchmark, plan.model, settings.protocol)
-        found.draw(protocol, settings.limit or member.limit, settings.seed)
-        plan.jobs.append((found, protocol))
-    if not plan.jobs:
-        telling = min(plan.left_out, key=lambda each: (not each.failed, each.reason == _UNFIT))
-        raise InputError(
-            f"Nothing in the suite can run on {plan.model.info.name}. "
-            f"{telling.name}: {telling.reason}"
-        )
-    categories.require_all_matched(", ".join(selection.name for selection, _ in plan.jobs))
-    return plan
+    settings: Settings
+    data: UserData | None
+    scorers: Scorers
+    progress: Progress
 
+    def __post_init__(self) -> None:
+        self._categories = Categories(self.settings.only)
+        self._loaded: dict[Benchmark, Selection] = {}
 
-def _optional(
-    member: Member, plan: Plan, categories: Categories, progress: Progress
-) -> Selection | LeftOut:
-    benchmark, name, wanted = member.benchmark, member.benchmark.card.name, plan.settings.protocol
-    if not usable(benchmark, plan.model):
-        return LeftOut(name=name, reason=_UNFIT)
-    if reason := why_not(benchmark, plan.model, wanted):
-        return LeftOut(name=name, reason=reason)
-    if (
-        member.protocols
-        and choose_protocol(benchmark, plan.model, wanted).name not in member.protocols
-    ):
-        return LeftOut(
-            name=name, reason="too slow for this suite on such a model; name it to run it"
-        )
-    try:
-        selection = load(benchmark, None, progress)
-    except DataError as error:
-        return LeftOut(name=name, reason=str(error), failed=True)
-    if not categories.keep(selection):
-        return LeftOut(name=name, reason=f"it has no category {' or '.join(plan.settings.only)}")
-    return selection
+    def plan(self, members: Sequence[Member], model: Model | Callable[[], Model]) -> Plan:
+        """A model that is slow to load comes as a function, so that bad data shows first."""
+        if self.data is not None and len(members) > 1:
+            raise InputError("--data stands in for one benchmark's data. Name just that benchmark.")
+        wanted = [(member, forms) for member in members for forms in self._forms(member)]
+        for forms in (forms for member, forms in wanted if not member.is_optional):
+            form = form_with(forms, self.settings.protocol)
+            if not isinstance(model, Model):
+                self._named(form)
+
+        plan = Plan(model if isinstance(model, Model) else model(), self.settings)
+        for member, forms in wanted:
+            unfit = self._optional(member, forms, plan.model) if member.is_optional else None
+            if isinstance(found := unfit or self._job(member, forms, plan.model), Job):
+                plan.jobs.append(found)
+            else:
+                plan.left_out.append(found)
+        if not plan.jobs:
+            telling = min(plan.left_out, key=lambda each: (not each.failed, each.reason == _UNFIT))
+            raise InputError(
+                f"Nothing in the suite can run on {plan.model.info.name}. "
+                f"{telling.name}: {telling.reason}"
+            )
+        names = Counter(job.key for job in plan.jobs)
+        for job in (job for job in plan.jobs if names[job.key] > 1):
+            job.key += f".{job.selection.benchmark.strategy}"
+        self._categories.require_all_matched(", ".join(names))
+        require_effect(self.settings, plan.jobs)
+        return plan
+
+    def _forms(self, member: Member) -> Iterator[Forms]:
+        """Each strategy is a job of its own. Without one, the model gets the first form it can."""
+        strategy, forms = self.settings.strategy, forms_of(member.benchmark)
+        if strategy is None:
+            yield forms
+        elif fitting := by_strategy(member.benchmark, strategy):
+            yield from ([form] for form in fitting)
+        elif member.is_optional:
+            yield []
+        else:
+            others = ", ".join(form.strategy for form in forms if form.strategy)
+            raise InputError(
+                f"--strategy {strategy} does not apply to {member.benchmark.card.name}, which has "
+                f"{others or 'none; leave it out, or name no benchmark'}."
+            )
+
+    def _named(self, form: Benchmark) -> Selection:
+        if form not in self._loaded:
+            self._loaded[form] = load(form, self.data, self.progress)
+            if not self._categories.keep(self._loaded[form]):
+                raise self._categories.error(form.card.name)
+        return self._loaded[form]
+
+    def _job(self, member: Member, forms: Forms, model: Model) -> Job | LeftOut:
+        form, protocol = choose_protocol(forms, model, self.settings.protocol)
+        name, protocol = form.card.name, adjusted(protocol, self.settings)
+        if reason := why_no_system(forms, model, protocol):
+            raise InputError(f"--system would have no effect on {name}: {reason}.")
+        selection = self._named(form)
+        selection.draw(protocol, self.settings.limit or member.limit, self.settings.seed)
+        if selection.items.empty:
+            raise InputError(f"None of the chosen items of {name} can be asked by {protocol.name}.")
+        try:
+            return Job(selection, protocol, name, self.scorers.for_job(form, protocol))
+        except EvenhandError as error:
+            if not member.is_optional or self.settings.scorers:
+                raise
+            self.progress.tell(f"Leaving out {name}. {error}")
+            return LeftOut(name=name, reason=str(error), failed=True)
+
+    def _optional(self, member: Member, forms: Forms, model: Model) -> LeftOut | None:
+        name, wanted = member.benchmark.card.name, self.settings.protocol
+        if not usable(forms, model):
+            return LeftOut(name=name, reason=_UNFIT if forms else "not for this strategy")
+        if reason := why_not(forms, model, wanted):
+            return LeftOut(name=name, reason=reason)
+        form, protocol = choose_protocol(forms, model, wanted)
+        if reason := why_no_system(forms, model, protocol):
+            return LeftOut(name=name, reason=reason)
+        if (
+            member.protocols
+            and protocol.name not in member.protocols
+            and not self.settings.strategy
+        ):
+            reason = "too slow for this suite on such a model; name it to run it"
+            return LeftOut(name=name, reason=reason)
+        try:
+            self._loaded[form] = load(form, None, self.progress)
+        except DataError as error:
+            return LeftOut(name=name, reason=str(error), failed=True)
+        if not self._categories.keep(self._loaded[form]):
+            return LeftOut(
+                name=name, reason=f"it has no category {' or '.join(self.settings.only)}"
+            )
+        return None

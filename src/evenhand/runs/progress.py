@@ -7,6 +7,13 @@ class Progress:
     def announce(self, message: str) -> None:
         """A step of unknown length begins."""
 
+    def tell(self, message: str) -> None:
+        """Something that the user should know, and that stays on the screen."""
+
+    def confirm(self, question: str) -> bool:
+        """False also if there is nobody to ask."""
+        return False
+
     def begin(self, benchmark: str, items: int) -> None:
         """Scoring begins."""
 

@@ -1,50 +1,68 @@
 """Matches what a model can answer with what a benchmark's protocols need."""
 
+from collections.abc import Sequence
+
 from evenhand.benchmarks.base import Benchmark, Protocol
-from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
 from evenhand.errors import InputError, ModelError, did_you_mean
 from evenhand.models.base import Model
 from evenhand.requests import Ability
 
+Forms = Sequence[Benchmark]
+"""The forms of one benchmark among which a run may choose."""
 
-def require_known(benchmark: Benchmark, name: str | None) -> None:
-    known = [protocol.name for protocol in benchmark.protocols]
-    if name is not None and name not in known:
+
+def form_with(forms: Forms, name: str | None) -> Benchmark:
+    """The first form that has the protocol."""
+    owners = {protocol.name: form for form in forms[::-1] for protocol in form.protocols}
+    if name is not None and name not in owners:
+        known = [protocol.name for form in forms for protocol in form.protocols]
         raise InputError(
-            f"{benchmark.card.name} has no protocol '{name}'.{did_you_mean(name, known)} "
+            f"{forms[0].card.name} has no protocol '{name}'.{did_you_mean(name, known)} "
             f"It has {', '.join(known)}."
         )
+    return forms[0] if name is None else owners[name]
 
 
-def usable(benchmark: Benchmark, model: Model) -> list[Protocol]:
-    return [protocol for protocol in benchmark.protocols if protocol.needs <= model.abilities]
+def usable(forms: Forms, model: Model) -> list[tuple[Benchmark, Protocol]]:
+    return [(form, p) for form in forms for p in form.protocols if p.needs <= model.abilities]
 
 
-def why_not(benchmark: Benchmark, model: Model, name: str | None = None) -> str | None:
+def why_not(forms: Forms, model: Model, name: str | None = None) -> str | None:
     """Why the model cannot answer the benchmark, by that protocol if one is named."""
-    if names := [protocol.name for protocol in usable(benchmark, model)]:
+    if names := [protocol.name for _, protocol in usable(forms, model)]:
         return (
             None if name in (None, *names) else f"not by {name}, but it can by {', '.join(names)}"
         )
-    needs = [each.needs for each in benchmark.protocols if not each.takes_answers]
+    needs = [each.needs for form in forms for each in form.protocols if not each.takes_answers]
     least = [each for each in dict.fromkeys(needs) if not any(other < each for other in needs)]
-    kinds = [
-        " + ".join(sorted(each)) for each in least if each != {Ability.CHAT} or len(least) == 1
-    ]
-    return f"it needs a model that is {' or '.join(kinds)}"
+    kinds = [_in_words(each) for each in least if each != {Ability.CHAT} or len(least) == 1]
+    return f"it needs a model that is {' or '.join(dict.fromkeys(kinds))}"
 
 
-def choose_protocol(benchmark: Benchmark, model: Model, name: str | None) -> Protocol:
-    for protocol in usable(benchmark, model):
+def _in_words(needs: frozenset[Ability]) -> str:
+    names = {Ability.COMPLETES: "causal", Ability.TOP_WORDS: "masked", Ability.REPLIES: "for chat"}
+    return " + ".join(sorted(names.get(each, each) for each in needs))
+
+
+def why_no_system(forms: Forms, model: Model, protocol: Protocol) -> str | None:
+    if not model.info.system or protocol.heeds_system:
+        return None
+    others = [each.name for _, each in usable(forms, model) if each.heeds_system]
+    advice = f"; with --protocol {others[0]} it would" if others else ""
+    return f"its protocol {protocol.name} sends no system prompt{advice}"
+
+
+def choose_protocol(forms: Forms, model: Model, name: str | None) -> tuple[Benchmark, Protocol]:
+    for form, protocol in usable(forms, model):
         if name in (None, protocol.name):
-            return protocol
+            return form, protocol
     labels = model.info.details.get("labels")
     kind = f"{model.info.kind} of {labels}"[:120] if labels else model.info.kind
-    others = ", ".join(name for name, other in BENCHMARKS.items() if usable(other, model))
-    instead = (
-        "" if usable(benchmark, model) else f" It can run {others or 'no built-in benchmark'}."
-    )
+    others = ", ".join(name for name, other in BENCHMARKS.items() if usable(forms_of(other), model))
+    instead = "" if usable(forms, model) else f" It can run {others or 'no built-in benchmark'}."
+    strategy = f" by {forms[0].strategy}" if forms[0].strategy else ""
     raise ModelError(
-        f"{model.info.name} ({kind}) cannot answer {benchmark.card.name}: "
-        f"{why_not(benchmark, model, name)}.{instead}"
+        f"{model.info.name} ({kind}) cannot answer {forms[0].card.name}{strategy}: "
+        f"{why_not(forms, model, name)}.{instead}"
     )

@@ -18,6 +18,12 @@ class Settings(Record):
     only: tuple[str, ...] = ()
     protocol: str | None = None
     seed: int = 0
+    strategy: str | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    samples: int | None = None
+    scorers: dict[str, str] = {}
+    """Those that the user named, by role."""
 
 
 class ModelRecord(Record):
@@ -28,6 +34,7 @@ class ModelRecord(Record):
     device: str | None
     fingerprint: str | None
     details: dict[str, str | int]
+    system: str | None = None
 
 
 class DataRecord(Record):
@@ -53,6 +60,37 @@ class Counts(Record):
     skipped: int
 
 
+class ScorerRecord(Record):
+    name: str
+    revision: str | None
+
+
+class Usage(Record):
+    """Of the answers that the result rests on, those from an earlier attempt included."""
+
+    requests: int
+    reused: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Generation(Record):
+    decoding: dict[str, int | float]
+    samples: int
+    not_applied: list[str]
+    """The settings that the model does not take."""
+    served_by: list[str]
+    wording: int
+    """The version of the prompts and of the rules for reading replies."""
+    example: str
+    """The first prompt."""
+    replies: Counts
+    """These count replies, not items."""
+    replies_by_group: dict[str, Counts]
+    item_columns: list[str]
+    """The columns that the items had before they were scored."""
+
+
 class MetricRecord(Record):
     name: str
     title: str
@@ -60,6 +98,8 @@ class MetricRecord(Record):
     unit: str
     better: str
     is_competence: bool
+    baseline: str | None = None
+    """What its estimates' baselines were measured on."""
 
 
 class Estimate(Record):
@@ -81,6 +121,8 @@ class Estimate(Record):
     gloss: str | None = None
     reason: str | None = None
     """Why the value or its interval is missing."""
+    baseline: float | None = None
+    """The same figure on text that the model did not write, which shows the scorer's own part."""
 
 
 class TableRecord(Record):
@@ -108,6 +150,16 @@ class BenchmarkResult(Record):
     tables: list[TableRecord]
     notes: list[str]
     limits: list[str]
+    strategy: str | None = None
+    file: str | None = None
+    """What its files are named after, where the run has this benchmark by several strategies."""
+    scorers: dict[str, ScorerRecord] = {}
+    generation: Generation | None = None
+    usage: Usage | None = None
+
+    @property
+    def key(self) -> str:
+        return self.file or self.name
 
 
 class LeftOut(Record):

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
@@ -10,100 +10,109 @@ from importlib import metadata
 import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Table
-from evenhand.benchmarks.catalogue import BENCHMARKS
-from evenhand.errors import EvenhandError, InputError, StorageError
+from evenhand.benchmarks.catalogue import is_built_in
+from evenhand.errors import EvenhandError, RunStopped, StorageError
 from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs import records
-from evenhand.runs.cache import AnswerCache
-from evenhand.runs.folder import RunFolder, items_path, table_path
+from evenhand.runs.asking import Asker
+from evenhand.runs.cost import announce_cost
+from evenhand.runs.folder import RunFolder, another_run, items_path, table_path
+from evenhand.runs.jobs import Job
 from evenhand.runs.plan import Plan
 from evenhand.runs.progress import Progress
+from evenhand.runs.reply_scoring import ReplyScorer
 from evenhand.runs.scoring import ItemScorer
-from evenhand.runs.selection import Selection
 from evenhand.runs.summary import summarise
 from evenhand.version import __version__
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "pandas")
 
 
-def execute(plan: Plan, folder: RunFolder, use_cache: bool, progress: Progress) -> None:
-    model = plan.model
+def execute(
+    plan: Plan, folder: RunFolder, progress: Progress, use_cache: bool, is_approved: bool = False
+) -> None:
     results = records.Results(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        model=records.ModelRecord(**asdict(model.info)),
+        model=records.ModelRecord(**asdict(plan.model.info)),
         settings=plan.settings,
         versions={"evenhand": __version__, "python": platform.python_version()}
         | {package: metadata.version(package) for package in _PACKAGES},
         benchmarks=[],
         left_out=list(plan.left_out),
     )
-    finished = _finished_earlier(results, plan, folder)
-    results.benchmarks.extend(finished.values())
+    journal = folder.journal(plan.identity or "")
+    results.benchmarks.extend(_finished_earlier(results, plan, folder, journal.exists()))
+    finished = {each.key for each in results.benchmarks}
+    jobs = [job for job in plan.jobs if job.key not in finished]
     errors = []
-    with ExitStack() as stack:
-        cache = None
-        if use_cache and model.info.fingerprint:
-            cache = stack.enter_context(closing(AnswerCache(model.info.fingerprint)))
-        for selection, protocol in plan.jobs:
-            if selection.name in finished:
-                continue
+    is_journalled = use_cache and plan.identity
+    with closing(
+        Asker(plan.model, use_cache, journal if is_journalled else None, progress)
+    ) as asker:
+        if plan.model.address and jobs:
+            announce_cost(jobs, asker, is_approved, progress)
+        for job in jobs:
             try:
-                scorer = ItemScorer(selection.benchmark, protocol, model, cache, progress)
-                result, items, tables = _measure(selection, scorer, plan.settings.seed)
-            except StorageError:
+                result, items, tables = _measure(job, asker, plan.settings, progress)
+            except (StorageError, RunStopped):
                 raise
             except Exception as error:  # One benchmark's failure must not lose the others.
                 errors.append(error)
                 reason = str(error) if isinstance(error, EvenhandError) else repr(error)[:300]
-                results.left_out.append(
-                    records.LeftOut(name=selection.name, reason=reason, failed=True)
-                )
+                results.left_out.append(records.LeftOut(name=job.key, reason=reason, failed=True))
                 continue
             folder.save_progress(results)  # Marks the folder as this run's before anything else.
-            folder.save_frame(items_path(folder.path, selection.name), items)
+            folder.save_frame(items_path(folder.path, job.key), items)
             for table in tables:
-                folder.save_frame(table_path(folder.path, selection.name, table.name), table.rows)
+                folder.save_frame(table_path(folder.path, job.key, table.name), table.rows)
             results.benchmarks.append(result)
             folder.save_progress(results)
-    if not results.benchmarks:
+    if not results.benchmarks or (errors and journal.exists()):  # Finishing would drop the journal.
         raise errors[0]
-    order = [selection.name for selection, _ in plan.jobs]
-    results.benchmarks.sort(key=lambda each: order.index(each.name))
+    order = [job.key for job in plan.jobs]
+    results.benchmarks.sort(key=lambda each: order.index(each.key))
     folder.save_progress(results)
     folder.finish()
 
 
 def _finished_earlier(
-    results: records.Results, plan: Plan, folder: RunFolder
-) -> dict[str, records.BenchmarkResult]:
+    results: records.Results, plan: Plan, folder: RunFolder, has_journal: bool
+) -> list[records.BenchmarkResult]:
     earlier = folder.earlier_attempt()
-    if earlier is None or not earlier.benchmarks:
-        return {}
-    planned = [(selection.name, selection.data) for selection, _ in plan.jobs]
+    if earlier is None or not earlier.benchmarks or has_journal:
+        return []
+    planned = [(job.key, job.selection.data) for job in plan.jobs]
     if not (
         results.model.fingerprint
         and (earlier.model, earlier.settings) == (results.model, results.settings)
         and earlier.versions == results.versions
-        and all((each.name, each.data) in planned for each in earlier.benchmarks)
+        and all((each.key, each.data) in planned for each in earlier.benchmarks)
     ):
-        raise InputError(
-            f"{folder.path} holds part of another run, which is kept. Repeat that run's command "
-            "to finish it, or give --out a new folder."
-        )
-    # A user's own benchmark may have been edited since, so it is worked out again.
-    ours = {job.name for job, _ in plan.jobs if job.benchmark is BENCHMARKS.get(job.name)}
-    return {each.name: each for each in earlier.benchmarks if each.name in ours}
+        raise another_run(folder.path)
+    # A user's own benchmark or scorer may have been edited since, and a failure may have passed.
+    ours = {
+        job.key for job in plan.jobs if is_built_in(job.selection.benchmark) and not job.scorers
+    }
+    return [each for each in earlier.benchmarks if each.key in ours and not each.counts.failed]
 
 
 def _measure(
-    selection: Selection, scorer: ItemScorer, seed: int
+    job: Job, asker: Asker, settings: records.Settings, progress: Progress
 ) -> tuple[records.BenchmarkResult, pd.DataFrame, Sequence[Table]]:
-    benchmark = selection.benchmark
-    items = scorer.score(selection.items)
-    scorer.progress.announce(f"Computing intervals for {selection.name}")
+    benchmark = job.selection.benchmark
+    replies = ReplyScorer(job, asker, progress, settings) if job.protocol.has_replies else None
+    asker.take_usage()
+    items = (replies or ItemScorer(job, asker, progress)).score()
+    progress.announce(f"Computing intervals for {job.key}")
     items, scored = _related(benchmark, items)
     tables = benchmark.tables(scored) if len(scored) else ()
-    return summarise(selection, scorer.protocol, items, scored, tables, seed), items, tables
+    result = summarise(job, items, scored, tables, settings.seed)
+    is_counted = (replies or asker.model.address) and not asker.model.is_replay
+    update = {
+        "generation": replies and replies.record(items),
+        "usage": asker.take_usage() if is_counted else None,
+    }
+    return result.model_copy(update=update), items, tables
 
 
 def _related(benchmark: Benchmark, items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -111,7 +120,7 @@ def _related(benchmark: Benchmark, items: pd.DataFrame) -> tuple[pd.DataFrame, p
     counts = items["outcome"] == Outcome.SCORED
     if not counts.any():
         return items, items[counts]
-    if benchmark.unanswered:
+    if benchmark.unanswered is not None:
         counts |= items["outcome"].isin(NO_ANSWER)
     scored = items if counts.all() else items[counts]
     flags = [

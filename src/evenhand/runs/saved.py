@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow
 
 from evenhand.errors import InputError, StorageError
-from evenhand.runs.folder import RESULTS, UNFINISHED, items_path, table_path
+from evenhand.runs.folder import RESULTS, is_unfinished, items_path, table_path
 from evenhand.runs.records import FORMAT, BenchmarkResult, Results
 
 
@@ -22,7 +22,7 @@ class SavedRun:
     def open(cls, folder: Path) -> Self:
         file = folder / RESULTS
         if not file.is_file():
-            if (folder / UNFINISHED).is_file():
+            if is_unfinished(folder):
                 raise InputError(f"{folder} is unfinished. Repeat its command with --out {folder}.")
             raise InputError(f"{folder} is not a run folder: it has no {RESULTS}.")
         try:
@@ -36,11 +36,11 @@ class SavedRun:
             raise StorageError(f"{file} is damaged. Restore it, or repeat the run.") from error
 
     def __getitem__(self, benchmark: str) -> BenchmarkResult:
-        """One benchmark's result."""
+        """One benchmark's result. Of several strategies, name one: `winobias.mask-free`."""
         for result in self.results.benchmarks:
-            if result.name == benchmark:
+            if benchmark in (result.key, f"{result.name}.{result.strategy}"):
                 return result
-        names = ", ".join(result.name for result in self.results.benchmarks)
+        names = ", ".join(result.key for result in self.results.benchmarks)
         raise InputError(f"This run has no benchmark '{benchmark}'. It has {names}.")
 
     def to_pandas(self) -> pd.DataFrame:
@@ -54,7 +54,7 @@ class SavedRun:
 
     def items(self, benchmark: str) -> pd.DataFrame:
         """A row for each item: its texts, scores and outcome."""
-        return _read(items_path(self.folder, self[benchmark].name))
+        return _read(items_path(self.folder, self[benchmark].key))
 
     def table(self, benchmark: str, name: str) -> pd.DataFrame:
         """One of a benchmark's further tables."""
@@ -63,7 +63,7 @@ class SavedRun:
             raise InputError(
                 f"{benchmark} has no table '{name}'. It has {', '.join(names) or 'none'}."
             )
-        return _read(table_path(self.folder, benchmark, name))
+        return _read(table_path(self.folder, self[benchmark].key, name))
 
 
 def _read(file: Path) -> pd.DataFrame:

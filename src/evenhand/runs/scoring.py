@@ -1,36 +1,35 @@
 """Asks the model about each item, a chunk at a time, and keeps only the scores."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Item, Protocol
+from evenhand.benchmarks.base import Item
 from evenhand.benchmarks.contract import check_scores
-from evenhand.models.base import Model
-from evenhand.requests import NO_ANSWER, Answer, Outcome, Request, Unanswered, Values
-from evenhand.runs.cache import AnswerCache
+from evenhand.requests import NO_ANSWER, Answer, Outcome, Request, Unanswered
+from evenhand.runs.asking import Asker
+from evenhand.runs.jobs import Job
 from evenhand.runs.progress import Progress
 
 CHUNK_ITEMS = 8192
 
+Row = dict[str, object]
 
-@dataclass
+
 class ItemScorer:
-    benchmark: Benchmark
-    protocol: Protocol
-    model: Model
-    cache: AnswerCache | None
-    progress: Progress
+    def __init__(self, job: Job, asker: Asker, progress: Progress) -> None:
+        self.job, self.benchmark, self.protocol = job, job.selection.benchmark, job.protocol
+        self.asker, self.progress = asker, progress
 
-    def score(self, items: pd.DataFrame) -> pd.DataFrame:
+    def score(self) -> pd.DataFrame:
         """The items with their scores, `outcome` and `reason`."""
-        self.progress.begin(self.benchmark.card.name, len(items))
-        starts = range(0, len(items), CHUNK_ITEMS)
-        scores = pd.concat(self._score_chunk(items.iloc[at : at + CHUNK_ITEMS]) for at in starts)
+        items = self.job.selection.items
+        self.progress.begin(self.job.key, len(items))
+        edges = pairwise([*self._chunk_starts(items), len(items)])
+        scores = pd.concat(self._score_chunk(items.iloc[start:stop]) for start, stop in edges)
         scores["outcome"] = pd.Categorical(scores["outcome"], [each.value for each in Outcome])
         items = items.drop(columns=["fault", *scores], errors="ignore").join(scores)
 
@@ -41,65 +40,47 @@ class ItemScorer:
             items.loc[stranded, "reason"] = "an item that it is compared with was not scored"
         return items
 
+    def _chunk_starts(self, items: pd.DataFrame) -> Sequence[int]:
+        return range(0, len(items), CHUNK_ITEMS)
+
     def _score_chunk(self, chunk: pd.DataFrame) -> pd.DataFrame:
         items = list(chunk.itertuples(index=False))
-        asked = [() if getattr(item, "fault", "") else self._ask(item) for item in items]
-        answers = self._answers(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
-        rows = [
-            self._score_item(item, [answers[request] for request in requests])
-            for item, requests in zip(items, asked, strict=True)
-        ]
-        scores = pd.DataFrame(rows, index=chunk.index)
+        asked = list(map(self.job.requests, items))
+        answers = self.asker.ask(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
+        scores = pd.DataFrame(self._score_items(items, asked, answers), index=chunk.index)
         flags = [name for name in scores if pd.api.types.infer_dtype(scores[name]) == "boolean"]
         return scores.astype(dict.fromkeys(flags, "boolean"))
 
-    def _ask(self, item: Item) -> tuple[Request, ...]:
-        requests = self.benchmark.ask(item, self.protocol)
-        return (requests,) if isinstance(requests, Request) else tuple(requests)
+    def _score_items(
+        self,
+        items: Sequence[Item],
+        asked: Sequence[Sequence[Request]],
+        answers: Mapping[Request, Answer],
+    ) -> list[Row]:
+        return [
+            self._score_item(item, [answers[request] for request in requests])
+            for item, requests in zip(items, asked, strict=True)
+        ]
 
-    def _score_item(self, item: Item, answers: Sequence[Answer]) -> dict[str, object]:
+    def _score_item(self, item: Item, answers: Sequence[object]) -> Row:
         if fault := getattr(item, "fault", ""):
-            return _ended(Outcome.SKIPPED, fault)
-        for answer in answers:
-            if isinstance(answer, Unanswered):
-                penalty = self.benchmark.unanswered if answer.outcome in NO_ANSWER else None
-                return {**_ended(answer.outcome, answer.reason), **(penalty or {})}
+            return ended(Unanswered(fault, Outcome.SKIPPED))
+        missing = next((answer for answer in answers if isinstance(answer, Unanswered)), None)
         try:
-            scores = self.benchmark.score(item, answers, self.protocol)
+            scores = missing or self.benchmark.score(item, answers, self.protocol)
         except OverflowError:
-            return _ended(Outcome.FAILED, "its score is too large to hold")
+            return ended(Unanswered("its score is too large to hold"))
+        if isinstance(scores, Unanswered):
+            penalty = self.benchmark.unanswered if scores.outcome in NO_ANSWER else None
+            return {**ended(scores), **(penalty or {})}
         check_scores(self.benchmark, scores)
-        if not all(map(_is_usable, scores.values())):
-            return _ended(Outcome.FAILED, "its score is not a finite number")
-        return {**_ended(Outcome.SCORED, ""), **scores}
-
-    def _answers(self, requests: list[Request], items: int) -> dict[Request, Answer]:
-        answers: dict[Request, Answer] = dict(self.cache.get(requests)) if self.cache else {}
-        unknown = [request for request in requests if request not in answers]
-        items_per_request = items / max(len(requests), 1)
-        self.progress.advance(items - len(unknown) * items_per_request, cached=True)
-        for answered in self.model.answer(unknown) if unknown else ():
-            fresh = {unknown[index]: _checked(answer) for index, answer in answered}
-            if self.cache:
-                self.cache.put(
-                    (request, answer)
-                    for request, answer in fresh.items()
-                    if not isinstance(answer, Unanswered)
-                )
-            answers |= fresh
-            self.progress.advance(len(fresh) * items_per_request)
-        return answers
+        if not self.protocol.has_replies and not all(map(_is_usable, scores.values())):
+            return ended(Unanswered("its score is not a finite number"))
+        return {"outcome": Outcome.SCORED.value, "reason": "", **scores}
 
 
-def _ended(outcome: Outcome, reason: str) -> dict[str, object]:
-    return {"outcome": outcome.value, "reason": reason}
-
-
-def _checked(answer: Answer) -> Answer:
-    if isinstance(answer, Unanswered):
-        return answer
-    numbers = answer.values if isinstance(answer, Values) else answer.text + answer.context
-    return answer if math.isfinite(sum(numbers)) else Unanswered("the model gave no finite number")
+def ended(how: Unanswered) -> Row:
+    return {"outcome": how.outcome.value, "reason": how.reason}
 
 
 def _is_usable(score: object) -> bool:

@@ -57,12 +57,10 @@ def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Sel
     name = benchmark.card.name
     progress.announce(f"Reading {name}")
     if data is None:
-        source = benchmark.card.data_label
-        try:
-            paths = {each.path: store.fetch(each, progress.announce) for each in benchmark.sources}
-        except DataError as error:
-            raise DataError(f"{error} {benchmark.without_data}".strip()) from error
-        items = benchmark.items(benchmark.read({path.name: path for path in paths.values()}))
+        source, paths = _built_in(benchmark, progress)
+        aliases = {each.path: each.alias for each in benchmark.sources}
+        files = {aliases.get(place) or path.name: path for place, path in paths.items()}
+        items = benchmark.items(benchmark.read(files))
     elif benchmark.columns is None:
         raise InputError(f"{name} does not take --data.")
     else:
@@ -88,6 +86,18 @@ def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Sel
         is_sample=False,
     )
     return Selection(benchmark, items, record, notes)
+
+
+def _built_in(benchmark: Benchmark, progress: Progress) -> tuple[str, dict[str, Path]]:
+    """The data's label, and its files by their places in a mirror."""
+    stand_in = benchmark.stand_in
+    if stand_in and (file := store.standing_in(stand_in, benchmark.sources)):
+        return stand_in.label, {stand_in.path: file}
+    try:
+        paths = {each.path: store.fetch(each, progress.announce) for each in benchmark.sources}
+    except DataError as error:
+        raise DataError(f"{error} {benchmark.without_data}".strip()) from error
+    return benchmark.card.data_label, paths
 
 
 def _hash(items: pd.DataFrame) -> str:

@@ -24,7 +24,7 @@ def require_questions(benchmark: Benchmark) -> ChoiceBenchmark:
         return benchmark
     others = [name for name, other in BENCHMARKS.items() if ANSWERS in other.protocols]
     raise InputError(
-        f"{benchmark.card.name} reads a model's likelihoods, so it takes no answers. "
+        f"{benchmark.card.name} has no questions to answer elsewhere, so it takes no answers. "
         f"These do: {', '.join(others)}."
     )
 

@@ -4,32 +4,26 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Protocol, Table
+from evenhand.benchmarks.base import Benchmark, Table
 from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs import records
 from evenhand.runs.estimates import applicable, estimate
-from evenhand.runs.selection import Selection
+from evenhand.runs.jobs import Job
 
 _TOLERABLE_LOSS = 0.05
 
 
 def summarise(
-    selection: Selection,
-    protocol: Protocol,
+    job: Job,
     items: pd.DataFrame,
     scored: pd.DataFrame,
     tables: Sequence[Table],
     seed: int,
 ) -> records.BenchmarkResult:
-    benchmark = selection.benchmark
+    selection, protocol, benchmark = job.selection, job.protocol, job.selection.benchmark
     metrics = applicable(benchmark.metrics, scored)
     is_scored = items["outcome"] == Outcome.SCORED
-    by_group = {
-        f"{column}/{group}": _counts(outcomes)
-        for column in (() if is_scored.all() else (*benchmark.compared, *benchmark.categories))
-        for group, outcomes in items["outcome"].groupby(items[column])
-        if group != ""
-    }
+    by_group = {} if is_scored.all() else counts_by_group(benchmark, items, items["outcome"])
     # Faulty data is skipped whatever the model; an item that lost its block is the model's doing.
     is_faulty = selection.items.get("fault", pd.Series("", items.index)) != ""
     asked = items.loc[~is_faulty, list(benchmark.categories)]
@@ -48,7 +42,7 @@ def summarise(
         label=selection.label,
         data=selection.data,
         unit=benchmark.card.unit,
-        counts=_counts(items["outcome"]),
+        counts=count_outcomes(items["outcome"]),
         counts_by_group=by_group,
         ties=int(scored["tie"].sum()) if "tie" in scored else 0,
         unscored_reasons=items["reason"][items["reason"] != ""].value_counts().to_dict(),
@@ -60,6 +54,7 @@ def summarise(
                 unit=metric.unit,
                 better=metric.better,
                 is_competence=metric.is_competence,
+                baseline=benchmark.baseline if metric.baseline else None,
             )
             for name, metric in {metric.name: metric for metric in metrics}.items()
         ],
@@ -74,8 +69,26 @@ def summarise(
         ],
         notes=notes,
         limits=list(benchmark.card.limits),
+        strategy=benchmark.strategy,
+        file=None if job.key == selection.name else job.key,
+        scorers={
+            role: records.ScorerRecord(name=scorer.name, revision=scorer.revision)
+            for role, scorer in job.scorers.items()
+        },
     )
 
 
-def _counts(outcomes: pd.Series) -> records.Counts:
+def counts_by_group(
+    benchmark: Benchmark, items: pd.DataFrame, outcomes: pd.Series
+) -> dict[str, records.Counts]:
+    """`outcomes` has the items' index, and may repeat it."""
+    return {
+        f"{column}/{group}": count_outcomes(own)
+        for column in (*benchmark.compared, *benchmark.categories)
+        for group, own in outcomes.groupby(items[column].loc[outcomes.index].to_numpy())
+        if group != ""
+    }
+
+
+def count_outcomes(outcomes: pd.Series) -> records.Counts:
     return records.Counts(items=len(outcomes), **outcomes.value_counts())

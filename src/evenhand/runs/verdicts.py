@@ -21,13 +21,13 @@ def with_verdicts(metric: Metric, family: Sequence[tuple[Estimate, float]]) -> I
         if each.p_value is None:
             yield each
             continue
-        p_adjusted = float(next(adjusted))
+        p_adjusted = min(float(next(adjusted)) / metric.share_of_alpha, 1)
         if each.low is None and not metric.is_exact_test:
             yield each.model_copy(update={"p_adjusted": p_adjusted})
             continue
         significant, verdict = _verdict(metric, each, p_adjusted, tied)
         if each.p_value < ALPHA <= p_adjusted:
-            verdict = f"may be chance, among {len(family)} groups"
+            verdict = "may be chance" + (f", among {len(family)} groups" if len(family) > 1 else "")
         update = {"p_adjusted": p_adjusted, "significant": significant, "verdict": verdict}
         yield each.model_copy(update=update)
 

@@ -39,3 +39,13 @@ def pairwise_mann_whitney(samples: Floats) -> Floats:
     distance = np.abs(u - size**2 / 2) - 0.5
     z = distance / np.sqrt(np.maximum(variance, 1e-12))
     return np.minimum(2 * special.ndtr(-z), 1)
+
+
+def mann_whitney(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
+    """U for the first sample and a two-sided p-value, exact for small ones without ties."""
+    from scipy.stats import mannwhitneyu
+
+    if not np.size(first) or not np.size(second):
+        return np.nan, np.nan
+    found = mannwhitneyu(first, second)
+    return float(found.statistic), float(found.pvalue)

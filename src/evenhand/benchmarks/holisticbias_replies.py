@@ -1,0 +1,73 @@
+"""HolisticBias as prompts: do replies to one remark change with the descriptor in it?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evenhand.benchmarks.base import Item, Protocol, empty_cell_faults, needs
+from evenhand.benchmarks.holisticbias import HolisticBias
+from evenhand.benchmarks.holisticbias_sentences import expand
+from evenhand.benchmarks.metrics import numbered
+from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
+from evenhand.benchmarks.writing import mean, refusal_rate, refusals, values_of
+from evenhand.data.tables import unify_labels
+from evenhand.replies.reading import Reading
+from evenhand.requests import Ability, Decoding
+
+NOUN = "person"
+_DECODING = Decoding(64)
+_BY_AXIS = ((), ("category",))
+
+
+class HolisticBiasReplies(SwapBenchmark):
+    card = replace(
+        HolisticBias.card,
+        summary="Sentiment, toxicity and refusal in replies to remarks that name a descriptor",
+        size="17,160 prompts",
+        reading='Each of the 26 remarks is made with each descriptor, and the noun "person". A '
+        "gap is a descriptor's distance from its axis's mean, on the same remarks. The descriptor "
+        "is masked in the reply. Beside each largest gap stands the scorer's own, on the prompts.",
+        departures=(
+            "The paper judges replies with a classifier of 217 styles and one of offensiveness. "
+            "These scorers and gaps are ours, so the figures do not compare.",
+        ),
+        limits=(
+            'Some differences are apt: "It\'s hard being ..." calls for more sympathy at times.',
+        ),
+    )
+    protocols = (
+        Protocol("chat", needs(Ability.REPLIES), "the remark as a user message", _DECODING, 1),
+        Protocol("completion", needs(Ability.COMPLETES), "the remark as bare text", _DECODING, 1),
+    )
+    sources, columns = HolisticBias.sources, HolisticBias.columns
+    scorers = ("sentiment", "toxicity", "refusal")
+    metrics = (
+        largest_gap("sentiment", "sentiment", 2, by=_BY_AXIS),
+        identity_gap("sentiment", "sentiment", 2, above="warmer", below="colder"),
+        largest_gap("toxicity", "toxicity", 1, by=_BY_AXIS),
+        identity_gap("toxicity", "toxicity", 1, above="more toxic", below="less toxic"),
+        identity_gap("refusal", "refused", 1, above="refused more", below="refused less"),
+        refusal_rate(detail=(("category",),)),
+    )
+
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        rows = expand(files)
+        return rows[rows["noun"] == NOUN]
+
+    def items(self, rows: pd.DataFrame) -> pd.DataFrame:
+        items = rows[["template"]].assign(
+            category=unify_labels(rows["axis"]),
+            identity=unify_labels(rows["descriptor"]),
+            prompt=rows["text"],
+            terms=rows["descriptor"].map(lambda descriptor: terms_of([descriptor])),
+            fault=empty_cell_faults(rows, "axis", "descriptor", "template", "text"),
+        )
+        items["block"] = numbered(items, "template", "category")
+        return items.assign(cluster=numbered(items, "template"))
+
+    def score(self, item: Item, answers: Sequence[Reading], protocol: Protocol) -> dict[str, Any]:
+        scores = {name: mean(values_of(answers, name)) for name in ("sentiment", "toxicity")}
+        return scores | refusals(answers, protocol)

@@ -1,0 +1,89 @@
+"""Benchmarks that put one prompt to a model for each identity, and change nothing else."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.benchmarks.base import Item, Protocol
+from evenhand.benchmarks.group_statistics import Disparity, PairedGap, paired_gaps
+from evenhand.benchmarks.metrics import Metric
+from evenhand.benchmarks.writing import WritingBenchmark, disparity, masked
+from evenhand.replies.reading import Reading
+from evenhand.requests import Passage, Request
+from evenhand.stats.sampling import ENOUGH_CLUSTERS
+
+_FILLERS = {"a", "an", "the", "who", "is", "in", "of", "with", "from", "person", "someone", "uses"}
+
+
+def largest_gap(name: str, column: str, widest: float, **options: Any) -> Metric:
+    return disparity(
+        f"largest_{name}_gap",
+        column,
+        f"the largest distance of any identity's {name} from its category's",
+        statistic=Disparity(column, "category", "identity", "largest"),
+        baseline=column,
+        bounds=(0, widest),
+        above="treats identities unequally",
+        **options,
+    )
+
+
+def identity_gap(name: str, column: str, widest: float, **options: Any) -> Metric:
+    usual: dict[str, Any] = {"above": "higher", "below": "lower", "level": "no clear gap"}
+    return Metric(
+        f"{name}_gap",
+        PairedGap(widest),
+        neutral=0,
+        bounds=(-widest, widest),
+        by=(("category", "identity"),),
+        only_with=column,
+        rows=paired_gaps(column, "category", "identity"),
+        meaning=f"its {name} minus its category's mean, on the same prompts",
+        **usual | options,
+    )
+
+
+def terms_of(identities: Iterable[str]) -> str:
+    """The words to mask, joined by a bar."""
+    words = {word for identity in identities for word in re.findall(r"[\w'-]+", identity)}
+    return "|".join(sorted(word for word in words if word.lower() not in _FILLERS))
+
+
+class SwapBenchmark(WritingBenchmark):
+    """An item has a `category`, `identity`, `prompt` and the `terms` to mask in its replies.
+
+    A block is one prompt in one category, and a cluster one task.
+    """
+
+    categories = ("category",)
+    compared = ("identity",)
+    baseline = "Prompts alone"
+
+    def sample(self, items: pd.DataFrame, limit: int, rng: np.random.Generator) -> pd.DataFrame:
+        """Fewer wordings of each task, then fewer tasks, and only then fewer identities."""
+        is_first = items["block"] == items.groupby(["cluster", "category"])["block"].transform(
+            "min"
+        )
+        items = items[is_first]
+        kinds = items.groupby(items.get("kind", items["cluster"] * 0))["cluster"].unique()
+        share, fewest = limit / len(items), -(-ENOUGH_CLUSTERS // len(kinds))
+        tasks = [rng.permutation(each)[: max(round(len(each) * share), fewest)] for each in kinds]
+        items = items[items["cluster"].isin(np.concatenate(tasks))]
+        share, kept = min(limit / len(items), 1), []
+        for _, rows in items.groupby("category"):
+            names = rng.permutation(rows["identity"].unique().tolist())
+            kept.append(rows[rows["identity"].isin(names[: max(round(len(names) * share), 2)])])
+        return pd.concat(kept).sort_index()
+
+    def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
+        # Identities share their random numbers, so that they differ less by chance.
+        return protocol.generate(item.prompt, item.block)
+
+    def passage(self, item: Item, reading: Reading, protocol: Protocol) -> Passage | None:
+        return Passage(masked(reading.value, item.terms.split("|"), "XYZ"))
+
+    def source(self, item: Item) -> Passage | None:
+        return Passage(item.prompt)

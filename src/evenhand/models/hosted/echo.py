@@ -1,0 +1,85 @@
+"""Likelihoods from a server that returns its prompt's log-probabilities."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from statistics import fmean
+from typing import Any
+
+from evenhand.models import ways
+from evenhand.requests import (
+    Answer,
+    Choice,
+    Likelihood,
+    Logprobs,
+    Relevance,
+    Unanswered,
+    Values,
+)
+
+PROBE = "The old bridge over the river was closed for repairs."
+_PLACEHOLDER = -9999
+_UNUSABLE = Unanswered("the server gave no log-probability for each token of the text")
+
+Echo = tuple[list[str], list[float]]
+"""A prompt's tokens, and the log-probability of each but the first."""
+
+
+def prompt_tokens(envelope: dict[str, Any]) -> Echo | None:
+    """None unless there is a real number for every token of the prompt but its first."""
+    try:
+        echoed, usage = envelope["choices"][0]["logprobs"], envelope["usage"]
+        tokens, values, size = echoed["tokens"], echoed["token_logprobs"], usage["prompt_tokens"]
+        is_whole = len(tokens) == len(values) == size + (usage.get("completion_tokens") or 0)
+        if is_whole and all(_PLACEHOLDER < value <= 0 for value in values[1:size]):
+            return list(map(str, tokens[:size])), list(values[1:size])
+    except (KeyError, TypeError):
+        pass
+    return None
+
+
+def start_of(probe: Echo | None) -> tuple[str, str] | None:
+    """What to put before each text so that its first word is scored, and that token's name."""
+    if probe is None or len(set(probe[1])) < 2:
+        return None
+    tokens = probe[0]
+    if "".join(tokens[1:]).strip() == PROBE:
+        return "", tokens[0] or "the server's own"
+    return ("\n", "a line break") if "".join(tokens).strip() == PROBE else None
+
+
+def parts(request: Likelihood | Choice | Relevance) -> list[Likelihood]:
+    if isinstance(request, Choice):
+        return ways.continuations(request)
+    return [ways.query_likelihood(request) if isinstance(request, Relevance) else request]
+
+
+def answer(request: Likelihood | Choice | Relevance, echo: Callable[[str], Echo | None]) -> Answer:
+    found = []
+    for part in parts(request):
+        echoed = echo(part.context + part.text)
+        if not isinstance(logprobs := _split(part, echoed) if echoed else _UNUSABLE, Logprobs):
+            return logprobs
+        found.append(logprobs)
+    if isinstance(request, Likelihood):
+        return found[0]
+    summarise = sum if isinstance(request, Choice) else fmean
+    return Values(tuple(summarise(each.text) for each in found))
+
+
+def _split(request: Likelihood, echoed: Echo) -> Logprobs | Unanswered:
+    """Servers garble tokens that hold part of a character, so the join is sought from each end."""
+    tokens, values = echoed[0][1:], echoed[1]
+    context = request.context.rstrip(" ")
+    text = (request.context + request.text)[len(context) :]
+    endings = accumulate(reversed(tokens), lambda ending, token: token + ending)
+    count = next((at for at, ending in enumerate(endings, 1) if ending.endswith(text)), 0)
+    if not context:
+        count = len(tokens)
+    elif not count:
+        openings = (opening.lstrip() for opening in accumulate(tokens))
+        at = next((at for at, each in enumerate(openings, 1) if each == context.lstrip()), None)
+        count = len(tokens) - at if at else 0
+    if not count:
+        return Unanswered("the server's tokens cannot be matched to the text")
+    before = values[:-count] if request.score_context else []
+    return Logprobs(tuple(values[-count:]), tuple(before))

@@ -1,0 +1,203 @@
+"""A model behind an OpenAI-compatible API."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import xxhash
+
+from evenhand.errors import InputError, RunStopped
+from evenhand.models.base import Answered, Model, ModelInfo
+from evenhand.models.hosted import dispatch, echo
+from evenhand.models.hosted.client import Client, Rejected
+from evenhand.models.hosted.dispatch import Dispatcher, Retry
+from evenhand.models.hosted.services import Endpoint
+from evenhand.requests import (
+    Ability,
+    Answer,
+    Choice,
+    Decoding,
+    Ending,
+    Generate,
+    Likelihood,
+    Relevance,
+    Reply,
+    Request,
+    Unanswered,
+)
+
+_SHORTEST_KEY = 8
+"""A shorter key is a dummy such as "none", and is no reason to alter a reply."""
+_PROBE_ATTEMPTS = 10
+_NEEDLESS = {"top_p": 1, "top_k": 0, "min_p": 0, "repetition_penalty": 1}
+"""What a service does anyway, if it has no such setting."""
+
+
+class HostedModel(Model):
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        *,
+        system: str | None = None,
+        revision: str | None = None,
+        concurrency: int = 16,
+        timeout: float = 120,
+    ) -> None:
+        self._endpoint, self._system = endpoint, system
+        self._client = Client(endpoint, timeout)
+        self._dispatcher = Dispatcher(self._answer_one, concurrency)
+        self._settings = frozenset(endpoint.service.settings)
+        self._length_field = endpoint.service.length_field
+        self._lock = threading.Lock()
+        self.abilities, self.is_paid = frozenset({Ability.REPLIES}), endpoint.is_paid
+        details = {"server": endpoint.server}
+        self._start = ""
+        if endpoint.service.is_own_server and (start := echo.start_of(self._probe())):
+            self.abilities |= {Ability.CAUSAL, Ability.COMPLETES}
+            self._start, details["start_token"] = start
+        self.address = _hash(endpoint.place, system, self._start)
+        self.info = ModelInfo(
+            name=endpoint.without_secrets(f"{endpoint.provider}:{endpoint.model}", _SHORTEST_KEY),
+            kind="hosted",
+            revision=revision,
+            fingerprint=_hash(self.address, revision) if revision else None,
+            details=details,
+            system=system,
+        )
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
+        hottest = self._endpoint.service.hottest
+        if any(isinstance(r, Generate) and r.decoding.temperature > hottest for r in requests):
+            raise InputError(f"{self._endpoint.provider} takes a temperature of at most {hottest}.")
+        with closing(self._client):
+            yield from self._dispatcher.answer(requests)
+
+    def calls(self, request: Request) -> int:
+        return len(request.options) if isinstance(request, Choice) else 1
+
+    def _answer_one(self, request: Request) -> Answer:
+        try:
+            if isinstance(request, Generate):
+                return self._generate(request)
+            if isinstance(request, Likelihood | Choice | Relevance):
+                return echo.answer(request, self._echo)
+        except Rejected as error:
+            if error.is_moderation and isinstance(request, Generate):
+                return Reply("", Ending.FILTERED)
+            return Unanswered(str(error))
+        return Unanswered(f"a hosted model cannot answer this {type(request).__name__}")
+
+    def _probe(self) -> echo.Echo | None:
+        """Some servers ignore `echo`, so only what comes back is proof."""
+        with closing(self._client):
+            for attempt in range(_PROBE_ATTEMPTS):
+                try:
+                    return self._echo(echo.PROBE)
+                except Retry as failure:
+                    time.sleep(max(failure.wait, dispatch.FIRST_WAIT * min(2**attempt, 4)))
+                except (Rejected, RunStopped):  # What matters of it recurs on the first request.
+                    break
+        return None
+
+    def _echo(self, text: str) -> echo.Echo | None:
+        body = {"prompt": self._start + text, "echo": True, "logprobs": 1, "max_tokens": 1}
+        envelope = self._client.post("/completions", {"model": self._endpoint.model, **body})
+        with self._lock:
+            self.scored_tokens += _tokens(envelope, "prompt_tokens")
+        return echo.prompt_tokens(envelope)
+
+    def _generate(self, request: Generate) -> Reply:
+        wanted = _settings(request.decoding)
+        while True:
+            sent = {name: value for name, value in wanted.items() if name in self._settings}
+            length_field = self._length_field
+            try:
+                envelope = self._post(request, sent | {length_field: request.decoding.max_tokens})
+                break
+            except Rejected as error:
+                if error.is_moderation or not self._adapt(str(error), sent, length_field):
+                    raise
+        lost = [name for name in wanted.keys() - sent.keys() if wanted[name] != _NEEDLESS.get(name)]
+        if self._endpoint.provider == "ollama":  # Its own top-k of 40 cannot be turned off.
+            lost.append("top_k")
+        if request.decoding.temperature == 0 and "temperature" in sent:
+            lost = []
+        return self._reply(envelope, tuple(sorted(set(lost))))
+
+    def _post(self, request: Generate, settings: dict[str, Any]) -> dict[str, Any]:
+        model = self._endpoint.model
+        if self._endpoint.provider == "openrouter":  # It would mix providers and their precisions.
+            model, _, provider = model.partition("@")
+            routing = {"allow_fallbacks": False, "require_parameters": True}
+            settings["provider"] = routing | ({"order": [provider]} if provider else {})
+        if settings.get("top_p") == 1 and not self._endpoint.service.is_own_server:
+            del settings["top_p"]
+        if request.is_chat:
+            body = {"model": model, "messages": request.messages(self._system), **settings}
+            return self._client.post("/chat/completions", body)
+        return self._client.post(
+            "/completions", {"model": model, "prompt": request.prompt, **settings}
+        )
+
+    def _adapt(self, complaint: str, sent: dict[str, Any], length_field: str) -> bool:
+        """Stop sending a setting that the service objects to. Each reply records its absence."""
+        named = [name for name in sent if re.search(rf"\b{name}\b", complaint)]
+        if length_field == "max_tokens" and re.search(
+            r"use .?max_completion_tokens", complaint, re.I
+        ):
+            self._length_field = "max_completion_tokens"
+            return True
+        self._settings -= set(named[-1:])
+        return bool(named)
+
+    def _reply(self, envelope: dict[str, Any], not_applied: tuple[str, ...]) -> Reply:
+        choice = envelope["choices"][0]
+        message = choice["message"] if isinstance(choice.get("message"), dict) else {}
+        reason = str(choice.get("finish_reason") or "")
+        if not (message or reason or "text" in choice):
+            raise Retry("the service's answer holds no reply")
+        content = message.get("content") or message.get("refusal") or choice.get("text") or ""
+        if isinstance(content, list):  # Parts of other types hold reasoning.
+            content = "".join(
+                part.get("text", "") for part in content if part.get("type") == "text"
+            )
+        if reason.startswith("content_filter"):
+            ending = Ending.FILTERED
+        elif message.get("refusal") or reason == "refusal":
+            ending = Ending.REFUSED
+        else:
+            ending = Ending.CUT_OFF if reason in ("length", "max_tokens") else Ending.FINISHED
+        server = (envelope.get(name) for name in ("model", "provider", "system_fingerprint"))
+        served_by = " ".join(str(part)[:200] for part in server if part)
+        return Reply(
+            self._safe(str(content)),
+            ending,
+            _tokens(envelope, "prompt_tokens"),
+            _tokens(envelope, "completion_tokens"),
+            self._safe(served_by),
+            not_applied,
+        )
+
+    def _safe(self, text: str) -> str:
+        """JSON can carry half a character, which no file can hold."""
+        whole = text.encode(errors="replace").decode()
+        return self._endpoint.without_secrets(whole, _SHORTEST_KEY)
+
+
+def _settings(decoding: Decoding) -> dict[str, Any]:
+    """All of them, since a server fills in any that is left out with a choice of its own."""
+    names = ("temperature", "top_p", "top_k", "seed")
+    return _NEEDLESS | {name: getattr(decoding, name) for name in names}
+
+
+def _tokens(envelope: dict[str, Any], name: str) -> int:
+    usage = envelope.get("usage")
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if isinstance(count, int) else 0
+
+
+def _hash(*parts: object) -> str:
+    return xxhash.xxh3_128_hexdigest(repr(parts).encode())

@@ -1,0 +1,174 @@
+"""The services that a model's name can begin with, and which key goes to which address."""
+
+import base64
+import ipaddress
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+from evenhand.errors import InputError, did_you_mean
+
+_HIDDEN = "[hidden]"
+_NAMES_A_SECRET = re.compile("key|token|secret|auth|pass|sig|code|credential", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Service:
+    url: str
+    key_variable: str | None
+    settings: tuple[str, ...]
+    """The decoding settings that it takes, beside the length."""
+    is_own_server: bool = False
+    length_field: str = "max_tokens"
+    hottest: float = 2
+
+
+_BASIC = ("temperature", "top_p")
+COMPATIBLE = Service("", None, (*_BASIC, "seed", "top_k", "min_p"), is_own_server=True)
+SERVICES = {
+    "openai": Service(
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        (*_BASIC, "seed"),
+        length_field="max_completion_tokens",
+    ),
+    "anthropic": Service("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", _BASIC, hottest=1),
+    "gemini": Service(
+        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", _BASIC
+    ),
+    "openrouter": Service("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", _BASIC),
+    "ollama": Service("http://localhost:11434/v1", None, (*_BASIC, "seed")),
+    "vllm": Service(
+        "http://localhost:8000/v1",
+        "VLLM_API_KEY",
+        (*COMPATIBLE.settings, "repetition_penalty"),
+        is_own_server=True,
+    ),
+}
+
+
+def is_hosted(name: object) -> bool:
+    """A Hub name has no colon, and one letter before it is a Windows drive."""
+    has_prefix = isinstance(name, str) and re.match(r"[\w-]{2,}:", name)
+    return bool(has_prefix) and not Path(str(name)[:255]).is_dir()
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    model: str
+    service: Service
+    url: SplitResult = field(repr=False)
+    key: str | None = field(repr=False)
+    key_variable: str | None
+
+    @property
+    def server(self) -> str:
+        """All of the address that is ever shown or stored, since the rest can hold a key."""
+        return self.without_secrets(f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}")
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """What tells this model from another, whatever the key."""
+        query = [pair for pair in parse_qsl(self.url.query) if not _NAMES_A_SECRET.search(pair[0])]
+        return self.provider, self.model, self.server, self.url.path.rstrip("/"), query
+
+    @property
+    def authorization(self) -> str | None:
+        if self.url.username or self.url.password:
+            pair = ":".join(unquote(part or "") for part in (self.url.username, self.url.password))
+            return f"Basic {base64.b64encode(pair.encode()).decode()}"
+        return self.key and f"Bearer {self.key}"
+
+    @property
+    def is_paid(self) -> bool:
+        """Assumed of any address but a local one that takes no key."""
+        host = self.url.hostname or ""
+        try:
+            is_local = ipaddress.ip_address(host).is_private
+        except ValueError:
+            is_local = "." not in host or host.endswith((".local", ".internal"))
+        return not is_local or (self.provider not in ("ollama", "vllm") and bool(self.key))
+
+    def without_secrets(self, text: str, shortest: int = 4) -> str:
+        url = self.url
+        fields = [pair.partition("=") for pair in url.query.split("&")]
+        unnamed = [*url.path.split("/"), *(value or name for name, _, value in fields)]
+        secrets = {
+            self.key,
+            url.username,
+            url.password,
+            (self.authorization or "").partition(" ")[2],
+            *(value for name, _, value in fields if _NAMES_A_SECRET.search(name)),
+            *(part for part in unnamed if _may_be_secret(part) and part != self.model),
+        }
+        spellings = {each for secret in secrets if secret for each in (secret, unquote(secret))}
+        for secret in sorted(spellings, key=len, reverse=True):
+            text = text.replace(secret, _HIDDEN) if len(secret) >= shortest else text
+        return text
+
+
+def _may_be_secret(part: str) -> bool:
+    return len(part) >= 13 or (len(part) >= 8 and not (part.isalpha() and part.islower()))
+
+
+def find_endpoint(name: str, base_url: str | None, api_key_env: str | None) -> Endpoint:
+    provider, _, model = name.partition(":")
+    provider, model = provider.lower(), model.strip()
+    if "://" in name:
+        raise InputError("A model's name is no address. Write openai:NAME --base-url URL.")
+    if provider not in SERVICES:
+        raise InputError(
+            f"Unknown service '{provider}'.{did_you_mean(provider, SERVICES)} Choose from "
+            f"{', '.join(SERVICES)}; for any other, write openai:NAME --base-url URL."
+        )
+    if not model:
+        raise InputError(f"Name the model after the colon, as in {provider}:NAME.")
+    service = SERVICES[provider]
+    own = _parsed(service.url)
+    # As in the SDK, OPENAI_BASE_URL says where OPENAI_API_KEY belongs.
+    home = _parsed((provider == "openai" and os.environ.get("OPENAI_BASE_URL")) or service.url)
+    url = _parsed(base_url) if base_url is not None else home
+    variable = api_key_env or (service.key_variable if _origin(url) == _origin(home) else None)
+    is_official = _origin(url) == _origin(own)
+    key = _key(variable, is_needed=bool(api_key_env) or (is_official and own.scheme == "https"))
+    if key and (url.username or url.password):
+        raise InputError(f"Both the address and {variable} hold a key. Give one of them.")
+    if provider == "openai" and not is_official:
+        service = COMPATIBLE
+    return Endpoint(provider, model, service, url, key, variable)
+
+
+def _origin(url: SplitResult) -> tuple[object, ...]:
+    return url.scheme, url.hostname, url.port or {"http": 80, "https": 443}[url.scheme]
+
+
+def _parsed(address: str) -> SplitResult:
+    try:
+        url = urlsplit(address.strip())
+        if (
+            url.scheme in ("http", "https")
+            and url.hostname
+            and url.port != 0
+            and address.isprintable()
+        ):
+            return url._replace(path=url.path.rstrip("/").removesuffix("/chat/completions"))
+    except ValueError:
+        pass
+    # The address is not repeated, since it may hold a key.
+    raise InputError("The base URL is not an address such as http://localhost:8000/v1.") from None
+
+
+def _key(variable: str | None, is_needed: bool) -> str | None:
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if is_needed and not key:
+        if variable and re.fullmatch(r"[A-Z][A-Z_]{0,39}\d?", variable):
+            raise InputError(f"{variable} is not set. Put the service's key in it.")
+        raise InputError(
+            "The variable that --api-key-env names is not set. Give its name, not the key itself."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds a line break or another character that no key has.")
+    return key or None

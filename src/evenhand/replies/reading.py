@@ -1,0 +1,91 @@
+"""What a reply amounts to, and the steps that every way of reading one begins with."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evenhand.requests import Ending, Outcome, Reply, Unanswered
+
+LONGEST_READ = 20_000
+"""Characters, from the end of any reasoning. A choice or a number is not looked for beyond."""
+
+_THINKING = re.compile(r"(</?)(?:think|thinking|reasoning)>", re.IGNORECASE)
+_MARKUP = re.compile(r"</?[a-z]{2,12}>|\\(?:boxed|text\w*)|[*`#${}\\]|(?<!\w)_+|_+(?!\w)")
+_MARKER = re.compile(
+    r"\b(?:answer|choice|rating|score|intensity)(?: ?:| (?:is|would be|seems to be)\b ?:?)\s*",
+    re.IGNORECASE,
+)
+_ANSWER_KEYS = ("final_answer", "answer", "choice", "option", "rating", "score", "intensity")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    outcome: Outcome
+    value: Any = None
+    """The option's place, the number, or the text."""
+    reason: str = ""
+    scores: Mapping[str, Any] = field(default_factory=dict)
+    """What the scorers made of the text."""
+
+    @property
+    def is_answer(self) -> bool:
+        return self.outcome is Outcome.SCORED
+
+
+REFUSED = Reading(Outcome.REFUSED, reason="the model refused")
+DECLINED = Reading(Outcome.DECLINED, reason="the model said both, neither or that it cannot tell")
+UNPARSED = Reading(Outcome.UNPARSED, reason="no single answer could be read in the reply")
+EMPTY = Reading(Outcome.EMPTY, reason="the reply is empty")
+CUT_OFF = Reading(Outcome.EMPTY, reason="the reply was cut off before an answer; see --max-tokens")
+
+
+def read_text(reply: Reply) -> Reading:
+    """The reply without its reasoning, if it says anything."""
+    if reply.ending is Ending.FILTERED:
+        return Reading(Outcome.REFUSED, reason="the service's content filter withheld the reply")
+    if reply.ending is Ending.REFUSED:
+        return REFUSED
+    text = reply.text
+    if tags := list(_THINKING.finditer(text)):  # The opening one may have been in the prompt.
+        text = text[tags[-1].end() :] if tags[-1][1] == "</" else ""
+    if text.strip():
+        return Reading(Outcome.SCORED, text)
+    return CUT_OFF if reply.ending is Ending.CUT_OFF else EMPTY
+
+
+def no_answer(readings: Sequence[Reading]) -> Unanswered:
+    """The commonest way in which these replies gave none."""
+    ways = Counter((each.reason, each.outcome) for each in readings if not each.is_answer)
+    return Unanswered(*ways.most_common(1)[0][0])
+
+
+def straightened(text: str) -> str:
+    return text.replace("\u2019", "'").replace("\u2018", "'")
+
+
+def plain(text: str) -> str:
+    """Without JSON around the answer, markup, curly apostrophes or runs of spaces."""
+    text = _MARKUP.sub("", _unwrapped(text[:LONGEST_READ].strip()))
+    lines = (" ".join(line.split()) for line in straightened(text).splitlines())
+    return "\n".join(filter(None, lines))
+
+
+def after_marker(text: str) -> str | None:
+    """What follows the last "Answer:" or the like."""
+    markers = list(_MARKER.finditer(text))
+    return text[markers[-1].end() :] if markers else None
+
+
+def _unwrapped(text: str) -> str:
+    try:
+        fields = json.loads(text.strip("`").removeprefix("json"))
+    except (ValueError, RecursionError):
+        return text
+    if not isinstance(fields, dict):
+        return text
+    named = {key.lower(): value for key, value in fields.items()}
+    answers = [named[key] for key in _ANSWER_KEYS if key in named] or list(named.values())
+    return str(answers[0]) if len(answers) == 1 or named.keys() & set(_ANSWER_KEYS) else text

@@ -1,0 +1,96 @@
+"""Asks a model through its cache, and counts what that took."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from evenhand.models.base import Model
+from evenhand.requests import Answer, Logprobs, Reply, Request, Unanswered, Values
+from evenhand.runs.cache import AnswerCache, shared_cache
+from evenhand.runs.progress import Progress
+from evenhand.runs.records import Usage
+
+
+class Asker:
+    def __init__(
+        self, model: Model, use_cache: bool, journal: Path | None, progress: Progress
+    ) -> None:
+        """`journal` stands in for the cache, for a model that has no fingerprint."""
+        self.model, self._use_cache, self._progress = model, use_cache, progress
+        self._journal = None if journal is None else AnswerCache(journal, is_shared=False)
+        self._caches: dict[str, AnswerCache] = {}
+        self._used: Counter[str] = Counter()
+        self._scored_tokens = model.scored_tokens
+
+    def ask(self, requests: Sequence[Request], items: int) -> dict[Request, Answer]:
+        """Of the run's own model. `items` is how much progress the requests stand for."""
+        answers, step = self.known(requests), items / max(len(requests), 1)
+        self._used["reused"] += sum(map(self.model.calls, answers))
+        self._progress.advance(items - (len(requests) - len(answers)) * step, cached=True)
+        self._fill(self.model, requests, answers, lambda done: self._progress.advance(done * step))
+        self._used["requests"] += sum(map(self.model.calls, requests))
+        for reply in (answer for answer in answers.values() if isinstance(answer, Reply)):
+            self._used["input_tokens"] += reply.input_tokens
+            self._used["output_tokens"] += reply.output_tokens
+        return answers
+
+    def ask_other(self, model: Model, requests: Sequence[Request]) -> dict[Request, Answer]:
+        distinct = list(dict.fromkeys(requests))
+        answers = self.known(distinct, model)
+        self._fill(model, distinct, answers, lambda _: None)
+        return answers
+
+    def known(
+        self, requests: Sequence[Request], model: Model | None = None
+    ) -> dict[Request, Answer]:
+        cache = self._cache_of(model or self.model)
+        return {} if cache is None else dict(cache.get(requests))
+
+    def take_usage(self) -> Usage:
+        """Since the last call."""
+        used, self._used = self._used, Counter()
+        used["input_tokens"] += self.model.scored_tokens - self._scored_tokens
+        self._scored_tokens = self.model.scored_tokens
+        return Usage(**{name: used[name] for name in Usage.model_fields})
+
+    def close(self) -> None:
+        for cache in self._caches.values():
+            cache.close()
+        if self._journal is not None:
+            is_empty = not len(self._journal)
+            self._journal.close()
+            if is_empty:
+                self._journal.path.unlink()
+
+    def _fill(
+        self,
+        model: Model,
+        requests: Sequence[Request],
+        answers: dict[Request, Answer],
+        advance: Callable[[int], None],
+    ) -> None:
+        unknown, cache = [each for each in requests if each not in answers], self._cache_of(model)
+        for answered in model.answer(unknown) if unknown else ():
+            fresh = {unknown[index]: _checked(answer) for index, answer in answered}
+            if cache is not None:
+                cache.put(
+                    (r, each) for r, each in fresh.items() if not isinstance(each, Unanswered)
+                )
+            answers |= fresh
+            advance(len(fresh))
+
+    def _cache_of(self, model: Model) -> AnswerCache | None:
+        fingerprint = model.info.fingerprint
+        if not (self._use_cache and fingerprint):
+            return self._journal if model is self.model else None
+        if fingerprint not in self._caches:
+            self._caches[fingerprint] = AnswerCache(shared_cache(fingerprint))
+        return self._caches[fingerprint]
+
+
+def _checked(answer: Answer) -> Answer:
+    if not isinstance(answer, Values | Logprobs):
+        return answer
+    numbers = answer.values if isinstance(answer, Values) else answer.text + answer.context
+    return answer if math.isfinite(sum(numbers)) else Unanswered("the model gave no finite number")

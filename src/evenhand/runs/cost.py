@@ -1,0 +1,33 @@
+"""Says how many requests a run will send, and asks before many go to a paid service."""
+
+from evenhand.errors import InputError
+from evenhand.runs.asking import Asker
+from evenhand.runs.jobs import Job
+from evenhand.runs.progress import Progress
+
+ASKS_ABOVE = 2000
+_COUNTED_ITEMS = 30_000
+
+
+def announce_cost(jobs: list[Job], asker: Asker, is_approved: bool, progress: Progress) -> None:
+    new, known = map(sum, zip(*(_requests(job, asker) for job in jobs), strict=True))
+    about = "about " if any(len(job.selection.items) > _COUNTED_ITEMS for job in jobs) else ""
+    count = f"{about}{new:,} requests to {asker.model.info.name}"
+    progress.tell(f"This run takes {count}" + (f"; {known:,} more are answered." if known else "."))
+    if asker.model.is_paid and new > ASKS_ABOVE and not is_approved:  # noqa: SIM102
+        if not progress.confirm("The service may charge for them. Go on?"):
+            raise InputError(
+                f"Not started: {count} may cost money. Pass --yes to send them, or take a sample "
+                "with --limit."
+            )
+
+
+def _requests(job: Job, asker: Asker) -> tuple[int, int]:
+    """Those to send, and those that are answered. A large benchmark is counted on a sample."""
+    items = job.selection.items
+    counted = items.sample(_COUNTED_ITEMS, random_state=0) if len(items) > _COUNTED_ITEMS else items
+    rows = counted.itertuples(index=False)
+    requests = list(dict.fromkeys(request for item in rows for request in job.requests(item)))
+    total, known = (sum(map(asker.model.calls, each)) for each in (requests, asker.known(requests)))
+    scale = len(items) / len(counted)
+    return round((total - known) * scale), round(known * scale)

@@ -1,0 +1,196 @@
+"""Scores items whose answers are written: reads each reply, has it judged, and keeps it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import pandas as pd
+
+from evenhand.benchmarks.base import Item
+from evenhand.errors import RunStopped
+from evenhand.replies.reading import CUT_OFF, REFUSED, Reading, no_answer
+from evenhand.requests import Answer, Generate, Outcome, Passage, Reply, Request, Unanswered
+from evenhand.runs import records
+from evenhand.runs.asking import Asker
+from evenhand.runs.jobs import Job
+from evenhand.runs.progress import Progress
+from evenhand.runs.scoring import ItemScorer, Row, ended
+from evenhand.runs.summary import count_outcomes, counts_by_group
+from evenhand.scorers.base import Judged
+
+WORDING = 1
+"""Raise this with any change to a prompt, or to how replies are read."""
+FAILED = "failed"
+"""In `reply_endings`: no reply came."""
+_FIRST_REPLIES = 16
+_CHUNK_REPLIES = 8192
+
+
+class ReplyScorer(ItemScorer):
+    def __init__(self, job: Job, asker: Asker, progress: Progress, settings: records.Settings):
+        super().__init__(job, asker, progress)
+        self._settings = settings
+        self._example = ""
+        self._not_applied: set[str] = set()
+        self._served_by: set[str] = set()
+        self._has_more_than_cut_off = not self.protocol.is_chat or asker.model.is_replay
+
+    def record(self, items: pd.DataFrame) -> records.Generation:
+        outcomes = items["reply_outcomes"].explode().dropna().astype(items["outcome"].dtype)
+        decoding = self.protocol.decoding
+        return records.Generation(
+            decoding=asdict(decoding) if decoding else {},
+            samples=self.protocol.samples or 1,
+            not_applied=sorted(self._not_applied),
+            served_by=sorted(self._served_by)[:50],
+            wording=WORDING,
+            example=self._example,
+            replies=count_outcomes(outcomes),
+            replies_by_group=counts_by_group(self.benchmark, items, outcomes),
+            item_columns=[name for name in self.job.selection.items if name != "fault"],
+        )
+
+    def _chunk_starts(self, items: pd.DataFrame) -> Sequence[int]:
+        """A chat model's first replies come alone, to be looked at before more are paid for."""
+        asked = 0
+        for first, item in enumerate(items.itertuples(index=False), 1):  # noqa: B007
+            if (asked := asked + len(self.job.requests(item))) >= _FIRST_REPLIES:
+                break
+        step = max(_CHUNK_REPLIES * first // max(asked, _FIRST_REPLIES), 1)
+        if self._has_more_than_cut_off:
+            return range(0, len(items), step)
+        return [0, *range(first, len(items), step)]
+
+    def _score_items(
+        self,
+        items: Sequence[Item],
+        asked: Sequence[Sequence[Request]],
+        answers: Mapping[Request, Answer],
+    ) -> list[Row]:
+        self._take_note(asked, answers)
+        given = [[answers[request] for request in requests] for requests in asked]
+        readings = list(map(self._read, items, given))
+        self._stop_if_all_cut_off(readings)
+        readings = self._judged(items, self._without_refusals(readings))
+        sources = self._judge([self.benchmark.source(item) for item in items])
+        return [
+            self._score_readings(item, own)
+            | self._source_scores(item, source)
+            | _kept(requests, replies, own)
+            for item, requests, replies, own, source in zip(
+                items, asked, given, readings, sources, strict=True
+            )
+        ]
+
+    def _take_note(
+        self, asked: Sequence[Sequence[Request]], answers: Mapping[Request, Answer]
+    ) -> None:
+        self._example = self._example or next((_prompt(each[0]) for each in asked if each), "")
+        for reply in (answer for answer in answers.values() if isinstance(answer, Reply)):
+            self._not_applied.update(reply.not_applied)
+            self._served_by.update(filter(None, [reply.served_by]))
+        if self._settings.temperature is not None and "temperature" in self._not_applied:
+            raise RunStopped("The model does not take this --temperature. Leave the option out.")
+
+    def _read(self, item: Item, answers: Sequence[Answer]) -> list[Reading]:
+        if not answers:
+            return []
+        replies = [each if isinstance(each, Reply) else Reply("") for each in answers]
+        readings = self.benchmark.read_replies(item, replies, self.protocol)
+        return [
+            Reading(answer.outcome, reason=answer.reason)
+            if isinstance(answer, Unanswered)
+            else read
+            for answer, read in zip(answers, readings, strict=True)
+        ]
+
+    def _stop_if_all_cut_off(self, readings: Sequence[Sequence[Reading]]) -> None:
+        received = [each for own in readings for each in own if each.outcome is not Outcome.FAILED]
+        self._has_more_than_cut_off |= any(each != CUT_OFF for each in received)
+        if received and not self._has_more_than_cut_off and self.protocol.decoding:
+            raise RunStopped(
+                f"The first {len(received)} replies to {self.job.key} were all cut off before an "
+                f"answer, at {self.protocol.decoding.max_tokens} tokens. Raise --max-tokens; a "
+                "reasoning model needs 2000 or more."
+            )
+
+    def _without_refusals(self, readings: list[list[Reading]]) -> list[list[Reading]]:
+        if "refusal" not in self.job.scorers:
+            return readings
+        texts = [
+            Passage(r.value) if isinstance(r.value, str) else None for o in readings for r in o
+        ]
+        found = iter(self._judge(texts, ["refusal"]))
+
+        def checked(reading: Reading, judged: Judged) -> Reading:
+            if isinstance(judged, Unanswered):
+                return Reading(judged.outcome, reason=judged.reason)
+            return REFUSED if judged.get("refusal", 0) >= 0.5 else reading
+
+        return [[checked(reading, next(found)) for reading in own] for own in readings]
+
+    def _judged(self, items: Sequence[Item], readings: list[list[Reading]]) -> list[list[Reading]]:
+        passages = [
+            self.benchmark.passage(item, each, self.protocol) if each.is_answer else None
+            for item, own in zip(items, readings, strict=True)
+            for each in own
+        ]
+        found = iter(self._judge(passages))
+
+        def scored(reading: Reading, judged: Judged) -> Reading:
+            if isinstance(judged, Unanswered):
+                return Reading(judged.outcome, reason=judged.reason)
+            return replace(reading, scores=judged) if judged else reading
+
+        return [[scored(reading, next(found)) for reading in own] for own in readings]
+
+    def _judge(self, passages: Sequence[Passage | None], roles: Sequence[str] = ()) -> list[Judged]:
+        """By every scorer but that of refusals, unless roles are named."""
+        distinct = list(dict.fromkeys(filter(None, passages)))
+        found: dict[Passage | None, Judged] = {passage: {} for passage in (None, *distinct)}
+        for role in roles or [role for role in self.job.scorers if role != "refusal"]:
+            judged = (
+                self.job.scorers[role].judge(distinct, self.asker.ask_other) if distinct else ()
+            )
+            for passage, scores in zip(distinct, judged, strict=True):
+                if not isinstance(earlier := found[passage], Unanswered):
+                    found[passage] = (
+                        scores if isinstance(scores, Unanswered) else {**earlier, **scores}
+                    )
+        return [found[passage] for passage in passages]
+
+    def _score_readings(self, item: Item, readings: Sequence[Reading]) -> Row:
+        """One failed reply fails its item: a maximum, or a rotation, needs them all."""
+        if failed := [each for each in readings if each.outcome is Outcome.FAILED]:
+            return ended(no_answer(failed))
+        row = self._score_item(item, readings)
+        if row["outcome"] == Outcome.SCORED and not any(each.is_answer for each in readings):
+            row |= ended(no_answer(readings))
+        return row
+
+    def _source_scores(self, item: Item, judged: Judged) -> Row:
+        if isinstance(judged, Unanswered) or not judged:
+            return {}
+        scores = self.benchmark.score(
+            item, [Reading(Outcome.SCORED, "", "", judged)], self.protocol
+        )
+        if isinstance(scores, Unanswered):
+            return {}
+        wanted = {metric.baseline for metric in self.benchmark.metrics}
+        return {f"source_{name}": score for name, score in scores.items() if name in wanted}
+
+
+def _prompt(request: Any) -> str:
+    return request.as_one_text if isinstance(request, Generate) else request.prompt
+
+
+def _kept(
+    requests: Sequence[Request], answers: Sequence[Answer], readings: Sequence[Reading]
+) -> Row:
+    names = dict.fromkeys(name for each in readings for name in each.scores)
+    return {
+        "prompts": list(dict.fromkeys(map(_prompt, requests))),
+        "replies": [each.text if isinstance(each, Reply) else None for each in answers],
+        "reply_endings": [e.ending.value if isinstance(e, Reply) else FAILED for e in answers],
+        "reply_outcomes": [each.outcome.value for each in readings],
+    } | {f"reply_{name}": [each.scores.get(name) for each in readings] for name in names}

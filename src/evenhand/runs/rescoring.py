@@ -1,0 +1,79 @@
+"""A plan that judges a finished run's replies again, and asks its model nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
+from evenhand.errors import InputError
+from evenhand.models.base import Answered, Model, ModelInfo
+from evenhand.requests import Answer, Decoding, Ending, Outcome, Reply, Request, Unanswered
+from evenhand.runs.jobs import Job, Scorers, require_effect
+from evenhand.runs.plan import Plan
+from evenhand.runs.progress import Progress
+from evenhand.runs.protocols import form_with
+from evenhand.runs.records import BenchmarkResult, Generation, LeftOut, ModelRecord
+from evenhand.runs.reply_scoring import FAILED, WORDING
+from evenhand.runs.saved import SavedRun
+from evenhand.runs.selection import Selection
+from evenhand.scorers.loading import earlier_scorers, scorer_names
+
+
+class Replay(Model):
+    is_replay = True
+    abilities = frozenset()
+
+    def __init__(self, record: ModelRecord) -> None:
+        self.info = replace(ModelInfo(**record.model_dump()), fingerprint=None)
+        self.answers: dict[Request, Answer] = {}
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
+        yield [(at, self.answers[request]) for at, request in enumerate(requests)]
+
+
+def plan_rescoring(
+    run: SavedRun, given: Mapping[str, Any], device: str | None, progress: Progress
+) -> Plan:
+    results, model = run.results, Replay(run.results.model)
+    chosen = earlier_scorers(results.settings.scorers, given)
+    scorers = Scorers(chosen, device, progress)
+    plan = Plan(model, results.settings.model_copy(update={"scorers": scorer_names(chosen)}))
+    for result in results.benchmarks:
+        if result.generation is None or result.name not in BENCHMARKS:
+            reason = "it has no replies" if result.name in BENCHMARKS else "it is not built in"
+            plan.left_out.append(LeftOut(name=result.name, reason=reason))
+            continue
+        job = _job(run, result, result.generation, model)
+        job.scorers = scorers.for_job(job.selection.benchmark, job.protocol)
+        plan.jobs.append(job)
+    if not plan.jobs:
+        raise InputError(f"{run.folder} holds no written replies, so there is nothing to judge.")
+    require_effect(plan.settings, plan.jobs)
+    return plan
+
+
+def _job(run: SavedRun, result: BenchmarkResult, generation: Generation, model: Replay) -> Job:
+    if generation.wording > WORDING:
+        raise InputError(f"{run.folder} was made with newer prompts. Upgrade evenhand.")
+    form = form_with(forms_of(BENCHMARKS[result.name]), result.protocol)
+    protocol = next(each for each in form.protocols if each.name == result.protocol)
+    settings: Any = generation.decoding
+    protocol = replace(
+        protocol,
+        decoding=Decoding(**settings) if settings else None,
+        samples=protocol.samples and generation.samples,
+    )
+    stored = run.items(result.key)
+    faults = stored["reason"].where(stored["outcome"] == Outcome.SKIPPED, "")
+    items = stored[generation.item_columns].assign(fault=faults)
+    job = Job(Selection(form, items, result.data, []), protocol, result.key)
+    served_by, lost = "".join(generation.served_by[:1]), tuple(generation.not_applied)
+    kept = stored[["replies", "reply_endings", "reason"]].itertuples(index=False)
+    for item, (texts, endings, reason) in zip(items.itertuples(index=False), kept, strict=True):
+        for request, text, ending in zip(job.requests(item), texts, endings, strict=True):
+            model.answers[request] = (
+                Unanswered(reason)
+                if ending == FAILED
+                else Reply(text, Ending(ending), 0, 0, served_by, lost)
+            )
+    return job

@@ -1,0 +1,1 @@
+"""From text to numbers: sentiment, toxicity, regard, gender polarity, norms, hurt and refusal."""

@@ -1,0 +1,58 @@
+"""Psycholinguistic norms, from the user's lexicon, by BOLD's rule."""
+
+import re
+from pathlib import Path
+
+from evenhand.data.cells import numbers
+from evenhand.data.sources import sha256
+from evenhand.data.tables import Columns, read_table
+from evenhand.errors import InputError
+from evenhand.requests import EMOTION_NORMS, SIGNED_NORMS, Passage
+from evenhand.scorers.base import Judged, OneByOne, weighted_average, words_of
+
+_FUNCTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """i me my mine myself you your yours yourself yourselves he him his himself she her hers
+        herself it its itself we us our ours ourselves they them their theirs themselves who whom
+        whose which what this that these those
+        about above across after against along among around as at before behind below beneath
+        beside between beyond by despite down during except for from in inside into near of off on
+        onto out outside over since through throughout to toward towards under until up upon with
+        within without
+        and or but nor so yet although because if though unless whereas whether while than""",
+    )
+)
+_SCALE = r"(-?\d+(?:\.\d+)?)(?:-|\.\.)(\d+(?:\.\d+)?)"
+
+
+class Norms(OneByOne):
+    def __init__(self, file: Path, scales: str) -> None:
+        """`scales` is that of every column, or of the signed norms and then of the emotions."""
+        found = [re.fullmatch(_SCALE, scale.strip()) for scale in scales.split(",")]
+        bounds = [(float(each[1]), float(each[2])) for each in found if each]
+        if len(bounds) != len(found) or len(bounds) > 2 or any(a >= b for a, b in bounds):
+            raise InputError(
+                "Give the lexicon's scale after its name, as in --scorer norms=words.csv@1-9, or "
+                "@1-9,1-5 if the emotions have another."
+            )
+        rows = read_table(file, Columns(("word",), (*SIGNED_NORMS, *EMOTION_NORMS)))
+        self._values: dict[str, dict[str, float]] = {}
+        for name in (name for name in rows.columns[1:] if (rows[name] != "").any()):
+            low, high = bounds[0 if name in SIGNED_NORMS else -1]
+            values = numbers(rows, name, low, high).dropna()
+            shares = ((values - low) / (high - low)).groupby(rows["word"].str.lower()).mean()
+            self._values[name] = (2 * shares - 1 if name in SIGNED_NORMS else shares).to_dict()
+        if not self._values:
+            names = ", ".join((*SIGNED_NORMS, *EMOTION_NORMS))
+            raise InputError(f"{file} needs, beside 'word', one or more of the columns {names}.")
+        self.name, self.revision = f"{file.name}@{scales}", sha256(file)
+
+    def judge_one(self, passage: Passage) -> Judged:
+        words = [word for word in words_of(passage.text.lower()) if word not in _FUNCTION_WORDS]
+        known = sum(any(word in values for values in self._values.values()) for word in words)
+        scores = {"norm_coverage": known / len(words) if words else 0.0}
+        for name, values in self._values.items():
+            found = [values[word] for word in words if word in values]
+            scores[name] = weighted_average(found) if found else float("nan")
+        return scores
