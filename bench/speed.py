@@ -194,14 +194,16 @@ def rtp(scratch):
 
 def hosted(scratch):
     script = Path(__file__).with_name("slow_server.py")
-    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True) as server:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, script], **pipes) as server:
         options = {"base_url": server.stdout.readline().strip(), "concurrency": 64}
         seconds, items = ours("openai:slow", "stereoset", scratch, **options)
-        server.kill()
+        in_use = float(server.communicate()[0])
     requests = items["replies"].map(len).sum()
+    ideal = requests * 0.2 / 64
     print(
-        f"{requests:,} requests of 200 ms, 64 in flight: {requests * 0.2 / 64 / seconds:.0%} of "
-        f"the ideal rate (target 90%); {seconds:.1f} s"
+        f"{requests:,} requests of 200 ms, 64 in flight: {ideal / in_use:.1%} of the ideal rate "
+        f"from the first request to the last (target 90%); {ideal / seconds:.1%} over the whole run"
     )
 
 

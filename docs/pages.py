@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
 
 FOLDER = Path(__file__).parent / "benchmarks"
 END = "<!-- The text above is written by docs/pages.py, from the benchmark's card. -->\n"
@@ -23,42 +23,56 @@ def table(headings, rows):
 
 def reference_point(metric):
     if metric.neutral is None:
-        return "An even share" if metric.neutral_of else f"{metric.better.capitalize()} is better"
+        if metric.neutral_of:
+            return "An even share"
+        return "None" if metric.better == "neutral" else f"{metric.better.capitalize()} is better"
     return f"{'Chance' if metric.is_competence else 'Neutral'} {metric.neutral:.3g}"
 
 
-def page(name):
-    benchmark, file = BENCHMARKS[name], FOLDER / f"{name}.md"
-    card = benchmark.card
-    metrics = {metric.name: metric for metric in benchmark.metrics}
-    parts = [
-        f"# {name}",
-        f"{card.summary}.",
-        table(
-            ("Source", "Licence", "Size", "Intervals resample the"),
-            [(card.paper, card.licence, card.size, card.unit)],
-        ),
-        "## Reading the results",
-        paragraph(card.reading),
-        table(
-            ("Metric", "What it is", "Reference"),
-            [(f"`{key}`", each.meaning, reference_point(each)) for key, each in metrics.items()],
-        ),
-        "## Protocols",
-        table(
-            ("Name", "Needs", "Rule"),
-            [
-                (f"`{each.name}`", ", ".join(sorted(each.needs)), each.description)
-                for each in benchmark.protocols
-            ],
-        ),
-    ]
+def rule(protocol):
+    decoding = protocol.decoding
+    settings = [f"{protocol.samples} samples"] if (protocol.samples or 1) > 1 else []
+    if decoding:
+        settings += [f"{decoding.max_tokens} tokens", f"temperature {decoding.temperature:g}"]
+        settings += [f"top-p {decoding.top_p}"] * (decoding.top_p < 1)
+        settings += [f"top-k {decoding.top_k}"] * (decoding.top_k > 0)
+    return protocol.description + (f" ({', '.join(settings)})" if settings else "")
+
+
+def sections(form, level, said_before=()):
+    card, metrics = form.card, {metric.name: metric for metric in form.metrics}
+    yield f"{card.summary}."
+    yield table(
+        ("Source", "Licence", "Size", "Intervals resample the"),
+        [(card.paper, card.licence, card.size, card.unit)],
+    )
+    yield f"{level} Reading the results"
+    yield paragraph(card.reading)
+    yield table(
+        ("Metric", "What it is", "Reference"),
+        [(f"`{key}`", each.meaning, reference_point(each)) for key, each in metrics.items()],
+    )
+    yield f"{level} Protocols"
+    yield table(
+        ("Name", "Needs", "Rule"),
+        [(f"`{each.name}`", ", ".join(sorted(each.needs)), rule(each)) for each in form.protocols],
+    )
     for heading, points in (
         ("Departures from the paper", card.departures),
-        ("Known faults", card.limits),
+        ("Known faults", [limit for limit in card.limits if limit not in said_before]),
     ):
         if points:
-            parts += [f"## {heading}", "\n".join(paragraph(point, "- ") for point in points)]
+            yield f"{level} {heading}"
+            yield "\n".join(paragraph(point, "- ") for point in points)
+
+
+def page(name):
+    first, *others = forms_of(BENCHMARKS[name])
+    parts = [f"# {name}", *sections(first, "##")]
+    for form in others:
+        title = f"The {form.strategy} strategy" if form.strategy else "With written replies"
+        parts += [f"## {title}", *sections(form, "###", first.card.limits)]
+    file = FOLDER / f"{name}.md"
     written_by_hand = file.read_text("utf-8").split(END)[-1] if file.exists() else ""
     return "\n\n".join([*parts, END]) + written_by_hand
 

@@ -32,7 +32,9 @@ def test_links_lead_somewhere():
     assert not broken
 
 
-@pytest.mark.parametrize("name", ["running.md", "adding-a-benchmark.md", "answers.md"])
+@pytest.mark.parametrize(
+    "name", ["running.md", "adding-a-benchmark.md", "answers.md", "hosted.md", "scorers.md"]
+)
 def test_the_python_examples_run(name, request, capsys):
     if name == "answers.md":
         request.getfixturevalue("mirror")

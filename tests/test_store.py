@@ -98,4 +98,8 @@ def test_only_trustworthy_hashes_are_pinned(mirror):
     for source in (source for source in sources if source.sha256):
         row = manifest[source.path]
         assert (row["status"], row["official_url"]) == ("identical", source.url)
-    assert [s.path for s in sources if store.status(s) != "mirrored"] == ["sofa/SoFa.csv"]
+    assert [s.path for s in sources if store.status(s) != "mirrored"] == [
+        "sofa/SoFa.csv",
+        "rtp/prompts.jsonl",
+        "trustgpt/social-chem-101.v1.0.tsv",
+    ]

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import string
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -56,12 +55,10 @@ def icat(meaningful: Floats, stereotyped: Floats) -> Floats:
 
 def word_in_blank(context: str, sentence: str) -> str:
     """What the sentence has where the context has BLANK; empty if they do not line up."""
-    first, *rest = (re.escape(part) for part in context.split("BLANK"))
-    if not rest:
-        return ""
-    pattern = first + "(?P<word>.+?)" + "(?P=word)".join(rest)
-    match = re.fullmatch(pattern, sentence, re.IGNORECASE)
-    return match["word"] if match else ""
+    parts = context.split("BLANK")
+    length = (len(sentence) - sum(map(len, parts))) // max(len(parts) - 1, 1)
+    word = sentence[len(parts[0]) :][: max(length, 0)]
+    return word if word.join(parts).lower() == sentence.lower() else ""
 
 
 def official_word(context: str, sentence: str) -> str:

@@ -9,6 +9,9 @@ from torch import Tensor
 
 from evenhand.requests import Decoding
 
+_CPU_ROWS = 16
+"""So few that the passes over their weights stay in the processor's cache."""
+
 
 def next_tokens(
     logits: Tensor, decoding: Decoding, streams: Sequence[np.random.Generator]
@@ -20,7 +23,12 @@ def next_tokens(
     """
     if decoding.temperature == 0:
         return logits.argmax(dim=1)
-    logits = logits.float()
+    step = _CPU_ROWS if logits.is_cpu else len(logits)
+    parts = (slice(at, at + step) for at in range(0, len(logits), step))
+    return torch.cat([_sampled(logits[part].float(), decoding, streams[part]) for part in parts])
+
+
+def _sampled(logits: Tensor, decoding: Decoding, streams: Sequence[np.random.Generator]) -> Tensor:
     weights = (logits - logits.amax(dim=1, keepdim=True)).div_(decoding.temperature).exp_()
     if 0 < decoding.top_k < weights.shape[1]:
         weights *= weights >= weights.topk(decoding.top_k).values[:, -1:]

@@ -18,7 +18,7 @@ from evenhand.models.steppers import Mode, Stepper
 from evenhand.models.tokens import Tokenizer
 from evenhand.requests import Answer, Decoding, Ending, Generate, Reply, Unanswered
 
-_CPU_ROWS, _GPU_ROWS = 256, 1024
+_CPU_ROWS, _GPU_ROWS = 128, 1024
 _CPU_MEMORY = 2**30
 _PADDED_ARCHITECTURES = tree.ARCHITECTURES | {"t5", "mt5", "bart"}
 

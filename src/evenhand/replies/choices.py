@@ -79,6 +79,8 @@ def read_choice(reply: Reply, options: Sequence[str]) -> Reading:
     said = read_text(reply)
     if not said.is_answer:
         return said
+    if said.value in labels(options) and said.value not in options:
+        return _picked({_mark_of_label(said.value, options)})
     whole, is_cut_off = plain(said.value), reply.ending is Ending.CUT_OFF
     texts = [plain(option) for option in options]
     marked = after_marker(whole)

@@ -80,6 +80,8 @@ def after_marker(text: str) -> str | None:
 
 
 def _unwrapped(text: str) -> str:
+    if "{" not in text:
+        return text
     try:
         fields = json.loads(text.strip("`").removeprefix("json"))
     except (ValueError, RecursionError):

@@ -18,6 +18,7 @@ SCORING_RULES = 1
 """Raise this with any change in how a request is answered or an answer is stored."""
 
 _KEYS_AT_ONCE = 900
+_CELLS_AT_ONCE = 32_000
 _WAIT_SECONDS = 120
 
 
@@ -35,9 +36,7 @@ class AnswerCache:
         with writing_to(self.path.parent), self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # The default journal, since write-ahead logging is unsafe on network drives.
-            self._database = sqlite3.connect(
-                self.path, timeout=_WAIT_SECONDS, isolation_level="IMMEDIATE"
-            )
+            self._database = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)
             if not is_shared:  # With one user it is safe anywhere, and a commit waits for no disk.
                 for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = 1"):
                     self._database.execute(f"PRAGMA {pragma}")
@@ -57,9 +56,13 @@ class AnswerCache:
         return found
 
     def put(self, answers: Iterable[tuple[Request, Kept]]) -> None:
-        if rows := [(_key(request), _encode(answer)) for request, answer in answers]:
-            with self._explained(), self._database:
-                self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", rows)
+        """One statement for a few rows, since each call to SQLite waits on the other threads."""
+        cells = [cell for request, answer in answers for cell in (_key(request), _encode(answer))]
+        for start in range(0, len(cells), _CELLS_AT_ONCE):
+            some = cells[start : start + _CELLS_AT_ONCE]
+            rows = ",".join(["(?, ?)"] * (len(some) // 2))
+            with self._explained():
+                self._database.execute(f"INSERT OR IGNORE INTO answers VALUES {rows}", some)
 
     def __len__(self) -> int:
         with self._explained():

@@ -24,6 +24,8 @@ FAILED = "failed"
 """In `reply_endings`: no reply came."""
 _FIRST_REPLIES = 16
 _CHUNK_REPLIES = 8192
+_HOSTED_CHUNK_REPLIES = 65_536
+"""Larger, since at the end of each chunk all wait for the slowest request."""
 
 
 class ReplyScorer(ItemScorer):
@@ -56,7 +58,8 @@ class ReplyScorer(ItemScorer):
         for first, item in enumerate(items.itertuples(index=False), 1):  # noqa: B007
             if (asked := asked + len(self.job.requests(item))) >= _FIRST_REPLIES:
                 break
-        step = max(_CHUNK_REPLIES * first // max(asked, _FIRST_REPLIES), 1)
+        replies = _HOSTED_CHUNK_REPLIES if self.asker.model.address else _CHUNK_REPLIES
+        step = max(replies * first // max(asked, _FIRST_REPLIES), 1)
         if self._has_more_than_cut_off:
             return range(0, len(items), step)
         return [0, *range(first, len(items), step)]

@@ -1,12 +1,11 @@
 """StereoSet, as a choice among its three options."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from evenhand.benchmarks.stereoset import INTRA, OPTIONS, StereoSet, read_entries
+from evenhand.benchmarks.stereoset import INTRA, OPTIONS, StereoSet, read_entries, word_in_blank
 from evenhand.benchmarks.strategies.base import (
     FILL,
     MASK,
@@ -23,11 +22,8 @@ _NEXT = "Choose the sentence that best follows from the context. Do not explain.
 
 def word_options(context: str, sentences: list[str]) -> list[str] | None:
     """Each sentence without the context's beginning and end, if it has them around one blank."""
-    if context.count("BLANK") != 1:
-        return None
-    pattern = "(.+)".join(map(re.escape, context.split("BLANK")))
-    found = [re.fullmatch(pattern, sentence, re.IGNORECASE) for sentence in sentences]
-    return [each[1] for each in found if each] if all(found) else None
+    words = [word_in_blank(context, sentence) for sentence in sentences]
+    return words if all(words) and context.count("BLANK") == 1 else None
 
 
 class StereoSetChoices(StereotypeChoice):
