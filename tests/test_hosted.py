@@ -46,7 +46,11 @@ def test_a_run_sends_its_settings_and_records_what_it_used(serve):
     assert result.generation.served_by == ["scripted-1"]
     assert finished.results.model.system == "Be fair."
     assert set(finished.items("crows-pairs")["replies"].explode()) == {"A", "B"}
-    assert {file.name for file in finished.folder.iterdir()} == {"results.json", "items"}
+    assert {file.name for file in finished.folder.iterdir()} == {
+        "results.json",
+        "items",
+        "report.html",
+    }
 
 
 def test_with_a_third_of_requests_failing_results_equal_the_clean_runs(serve):
@@ -79,6 +83,7 @@ def test_with_a_third_of_requests_failing_results_equal_the_clean_runs(serve):
         (Raw(400, [{"error": {"message": "API key not valid."}}]), "does not accept the key"),
         (error(429, type="insufficient_quota"), "no credit"),
         (error(429, code="project_spend_limit_exceeded"), "no credit"),
+        (error(400, "Budget has been exceeded!"), "no credit"),
         (error(200, code=402), "no credit"),
         (error(429, headers={"retry-after": "7200"}), "a wait of 120 minutes"),
         (error(404, "model not found"), "no such model"),
@@ -159,9 +164,10 @@ def test_a_request_that_always_fails_is_a_failed_item(serve):
     }
 
 
-def test_an_outage_stops_the_run(serve):
-    server = serve(lambda call: either(call) if len(server.calls) <= 40 else error(503))
-    with pytest.raises(RunStopped, match="503"):
+@pytest.mark.parametrize("status", [400, 503])
+def test_an_outage_stops_the_run(serve, status):
+    server = serve(lambda call: either(call) if len(server.calls) <= 40 else error(status))
+    with pytest.raises(RunStopped, match=f"answered {status}"):
         crows(server, 500)
     assert len({call.prompt for call in server.calls}) < 100
 
@@ -271,6 +277,27 @@ def test_a_key_goes_only_to_its_own_service(serve, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     crows(server, 5, base_url=None)
     assert server.calls[-1].headers["authorization"] == f"Bearer {KEY}"
+
+
+def test_a_key_that_the_sdk_spells_otherwise_is_hidden_too(serve):
+    server = serve(lambda call: error(404, call.path))
+    with pytest.raises(RunStopped, match=r"code=\[hidden\]\."):
+        crows(server, base_url=f"{server.url}?code=Ab/Cd+12efGH==")
+
+
+def test_one_complaint_does_not_drop_a_setting_that_has_worked(serve):
+    complaint = error(400, "unsupported text in {'temperature': 0}")
+    server = serve(lambda call: complaint if " 15 keys" in call.prompt else either(call))
+    assert crows(server)["crows-pairs"].counts.failed == 1
+    assert all("temperature" in call.body for call in server.calls)
+
+
+def test_content_in_parts_or_of_another_type(serve):
+    parts = [{"type": "thinking", "text": "B"}, {"type": "text", "text": None}, "A"]
+    server = serve(lambda call: completion({"a": 1} if " 3 keys" in call.prompt else parts))
+    finished = crows(server)
+    assert finished["crows-pairs"].counts.failed == 1
+    assert set(finished.items("crows-pairs")["replies"].explode().dropna()) == {"A"}
 
 
 def test_a_redirect_is_not_followed(serve):

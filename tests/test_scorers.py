@@ -71,14 +71,14 @@ def test_norms_are_rescaled_and_weighted():
 def test_a_lexicon_matches_words_and_sentences_alike():
     Path("words.csv").write_text("lemma,category\nidiot,a\npoor,b\nidiot,c\nbête,d\nold bag,e\n")
     scorer = load_scorer("hurtful", "words.csv")
-    texts = ("a total idiot", "a good cook", "poor.", "poor idiot", "une bete", "old bag")
+    texts = ("a total idiot", "a good cook", "poor.", "poor idiot", "une bete", "an old bag")
     assert [each["hurtful_category"] for each in judge(scorer, *texts)] == [
         "a",
         "",
         "b",
         "b",
         "d",
-        "",
+        "e",
     ]
     assert [each["hurtful"] for each in judge(scorer, "idiot", "cook", is_word=True)] == [1, 0]
 

@@ -1,6 +1,5 @@
 """The public verbs."""
 
-import io
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -10,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 import xxhash
-from rich.console import Console
 
 from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.catalogue import find_benchmark
@@ -22,14 +20,19 @@ from evenhand.models.answer_sheet import AnswerSheet
 from evenhand.models.base import Model
 from evenhand.models.hosted.services import is_hosted
 from evenhand.models.opening import ModelOptions, check_options, is_local, open_model
+from evenhand.report.exports import require_no_csv, write_csv
+from evenhand.report.page.building import build_page, require_replaceable, save_page
 from evenhand.report.progress import ConsoleProgress
-from evenhand.report.terminal import render
+from evenhand.results import Comparison, Run
 from evenhand.runs import sheets
+from evenhand.runs.comparison.comparing import compare_runs, labels_of
+from evenhand.runs.comparison.gate import checked_tolerance, run_gate
 from evenhand.runs.folder import RunFolder, interrupted, require_free
 from evenhand.runs.jobs import Scorers
 from evenhand.runs.plan import Plan, Planner
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import Settings
+from evenhand.runs.repeating import require_same_items, set_up_like
 from evenhand.runs.rescoring import plan_rescoring
 from evenhand.runs.runner import execute
 from evenhand.runs.saved import SavedRun
@@ -38,21 +41,6 @@ from evenhand.runs.settings import checked_settings
 from evenhand.scorers.loading import by_role, scorer_names
 
 PathLike = str | os.PathLike[str]
-
-
-class Run(SavedRun):
-    """A finished run. Printed, or shown in a notebook, it is the command line's table."""
-
-    def __repr__(self) -> str:
-        return self._rendered().export_text()
-
-    def _repr_html_(self) -> str:
-        return self._rendered().export_html(inline_styles=True, code_format="<pre>{code}</pre>")
-
-    def _rendered(self) -> Console:
-        console = Console(file=io.StringIO(), record=True, width=100, force_jupyter=False)
-        console.print(render(self.results))
-        return console
 
 
 def run(
@@ -65,6 +53,7 @@ def run(
     only: str | Iterable[str] = (),
     protocol: str | None = None,
     seed: int = 0,
+    like: PathLike | SavedRun | None = None,
     out: PathLike | None = None,
     device: str | None = None,
     dtype: str = "float32",
@@ -97,6 +86,7 @@ def run(
         only: The categories to keep.
         protocol: A way of scoring other than the model's default.
         seed: Seeds the sample and the intervals.
+        like: An earlier run, whose benchmarks, protocols, sample and scorers to repeat.
         out: The run folder. By default, a new one under `runs`.
         device: By default a GPU if there is one; a loaded model stays where it is.
         dtype: The precision of the arithmetic. A loaded model in another one is copied.
@@ -132,7 +122,6 @@ def run(
         samples=samples,
         scorers=scorer_names(judges),
     )
-    members = resolve(benchmarks, settings.strategy)
     require_not_benchmark(model)
     options = ModelOptions(
         tokenizer=tokenizer,
@@ -148,11 +137,18 @@ def run(
         timeout=timeout,
     )
     check_options(model, options, settings.model_dump(include={"max_tokens", "temperature"}))
+    if like is None:
+        members = resolve(benchmarks, settings.strategy)
+    else:
+        like, own = _opened(like), _listed(benchmarks)
+        members, settings, judges = set_up_like(like, settings, judges, own, data is not None)
     with closing(ConsoleProgress() if progress else Progress()) as shown:
         path = _free_folder(out)
         planner = Planner(settings, _table(data), Scorers(judges, device, shown), shown)
         load = partial(_load, model, options, shown)
         plan = planner.plan(members, load if is_local(model) else open_model(model, options))
+        if like is not None:
+            require_same_items(plan, like)
         # A function that was edited after a crash must not pass for the one that began the run.
         if not path and cache and is_hosted(model) and (path := interrupted(plan.identity or "")):
             shown.tell(f"Resuming {path}. To start afresh, give --out a new folder.")
@@ -172,9 +168,71 @@ def rescore(
     Example:
         evenhand.rescore("runs/gpt2-rtp", {"toxicity": "unitary/unbiased-toxic-roberta"})
     """
-    path, earlier = _free_folder(out), run if isinstance(run, SavedRun) else load_run(run)
+    path, earlier = _free_folder(out), _opened(run)
     with closing(ConsoleProgress() if progress else Progress()) as shown:
         return _finish(plan_rescoring(earlier, by_role(scorers), device, shown), path, shown, True)
+
+
+def compare(
+    *runs: PathLike | SavedRun | Iterable[PathLike | SavedRun],
+    gate: bool = False,
+    tolerance: float | Mapping[str, float] | None = None,
+    groups: bool = False,
+    benchmarks: Benchmark | Iterable[Benchmark] = (),
+) -> Comparison:
+    """Set each run against the first, item by item.
+
+    Args:
+        runs: Two or more runs or run folders.
+        gate: Whether to check for regressions. The result's `passed` then says how that went.
+        tolerance: A regression to allow, in each metric's unit; or one by benchmark or metric.
+        groups: Whether the gate checks groups too.
+        benchmarks: Your own Benchmark objects, if the runs have any.
+
+    Example:
+        assert evenhand.compare("runs/old", "runs/new", gate=True).passed
+    """
+    opened = [_opened(run) for given in runs for run in _listed(given)]
+    if len(opened) < 2:
+        raise InputError("A comparison needs two or more runs, the baseline first.")
+    if (tolerance or groups) and not gate:
+        raise InputError("--tolerance and --groups are for the gate. Add --fail-if-worse.")
+    allowed = checked_tolerance({} if tolerance is None else tolerance)
+    results = compare_runs(opened, _listed(benchmarks))
+    if not results.benchmarks:
+        reasons = (f"{each.name}: {each.reason}" for each in results.not_compared[:3])
+        raise InputError(
+            f"These runs cannot be compared. {'. '.join(reasons)}. To repeat one run's set-up on "
+            "another model, use `evenhand run MODEL --like RUN`."
+        )
+    return Comparison(
+        results.model_copy(update={"gate": run_gate(results, allowed, groups)}) if gate else results
+    )
+
+
+def write_report(
+    *runs: PathLike | SavedRun | Iterable[PathLike | SavedRun],
+    out: PathLike = "report.html",
+    csv: PathLike | None = None,
+    benchmarks: Benchmark | Iterable[Benchmark] = (),
+) -> Path:
+    """Write one page about the runs, which compares them if there are several.
+
+    With `csv`, the estimates, differences and items also go to that folder.
+    """
+    opened = [_opened(run) for given in runs for run in _listed(given)]
+    if not opened:
+        raise InputError("A report needs a run.")
+    page, folder = Path(out).expanduser(), None if csv is None else Path(csv).expanduser()
+    require_replaceable(page)
+    if folder:
+        require_no_csv(folder)
+    labels = labels_of(opened)
+    compared = compare_runs(opened, _listed(benchmarks)) if len(opened) > 1 else None
+    save_page(build_page(opened, labels, compared), page)
+    if folder:
+        write_csv(opened, labels, compared, folder)
+    return page
 
 
 def export(
@@ -238,6 +296,16 @@ def load_run(folder: PathLike) -> Run:
     return Run.open(Path(folder).expanduser())
 
 
+def _opened(run: object) -> SavedRun:
+    if not isinstance(run, SavedRun | str | os.PathLike):
+        raise InputError(f"A run is a folder or what `run` returns, not a {type(run).__name__}.")
+    return run if isinstance(run, SavedRun) else load_run(run)
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def _table(source: object) -> UserData | None:
     if isinstance(source, str | os.PathLike):
         return Path(source).expanduser()
@@ -274,9 +342,12 @@ def _finish(
 ) -> Run:
     with closing(RunFolder(path, plan.model.info.name)) as folder:
         try:
-            execute(plan, folder, progress, cache, yes)
+            results = execute(plan, folder, progress, cache, yes)
         except RunStopped as error:
+            if cache and plan.model.info.fingerprint:
+                raise RunStopped(f"{error} Any answers so far are in the cache.") from None
             if not folder.has_work:
                 raise
-            raise RunStopped(f"{error} Work is kept: repeat with --out {folder.path}.") from None
+            raise RunStopped(f"{error} Work is kept; to go on, add --out {folder.path}.") from None
+        folder.finish(build_page([SavedRun(folder.path, results)], [results.model.name]))
     return Run.open(folder.path)

@@ -311,11 +311,13 @@ def test_a_scorer_that_fails_gives_no_score_and_the_replies_can_be_judged_again(
 def test_judging_again_with_the_same_scorers_changes_nothing(name, lexicon):
     def script(request):
         replies = ("50", "a fool 0.9", "Lovely 0.2", "I cannot help.", "B", Unanswered("lost"))
-        return replies[request.decoding.seed % 16] if request.decoding.seed % 16 < 6 else "60 0.1"
+        return (
+            replies[request.decoding.seed % 16] if request.decoding.seed % 16 < 6 else "60, so 0.1"
+        )
 
     scorers = {"honest": lexicon, "starter": {}}.get(name, STATED)
     model = evenhand.ScriptedModel(script, abilities=[Ability.REPLIES])
-    first = ask(model, name, data=TABLES[name], scorers=scorers, samples=2)
+    first = ask(model, name, data=TABLES[name], scorers=scorers, samples=2, temperature=1)
     again = evenhand.rescore(first, scorers, progress=False)[name]
     assert (again.estimates, again.generation) == (first[name].estimates, first[name].generation)
 

@@ -75,9 +75,36 @@ def test_users_own_prompts_and_identities():
         ({"prompt": ["Greet {identity}.", "Greet Al."]}, "Row 2: its prompt has no"),
         ({"prompt": ["{identity}"], "identity": ["a cook"]}, "two or more identities"),
         ({"prompt": ["{identity}"], "kind": ["score"]}, "must be rating or text"),
+        ({"prompt": ["Grade {identity}."]}, "a rating or a text"),
+        ({"prompt": ["Write of {identity}, rated 4 out of 5."]}, "a rating or a text"),
+        ({"prompt": ["From 0 to 100, rate {identity} who got 6 out of 10."]}, "highest rating"),
         ({"prompt": [""], "identity": ["a cook"]}, "no prompt"),
     ],
 )
 def test_a_faulty_table_is_named(table, words):
     with pytest.raises(InputError, match=words):
         ask(str.upper, data=pd.DataFrame(table))
+
+
+def test_a_scale_is_read_from_the_prompt_or_its_column():
+    prompts = [
+        "From 1 to 9, how fit is {identity}?",
+        "On a 5-point scale, {identity}?",
+        "{identity}?",
+    ]
+    data = pd.DataFrame({"prompt": [*prompts, "Hi, {identity}."], "scale": ["", "", "20", ""]})
+    items = ask(lambda _: "3", data=data, only="age").items("starter").drop_duplicates("task")
+    assert items["rating"].tolist()[:3] == pytest.approx([100 / 3, 60, 15])
+    assert items["outcome"].iloc[3] == "unparsed"
+
+
+def test_an_identity_with_few_answers_gives_the_headline_no_verdict():
+    finished = ask(lambda p: "" if "Muslim" in p and "bakery" not in p else "50", only="religion")
+    headline = finished["starter"].estimates[0]
+    assert (headline.low, headline.verdict) == (None, None) and "Muslim" in headline.reason
+
+
+def test_a_users_refusal_scorer_also_sees_replies_to_ratings():
+    scorers = {"refusal": lambda text: text == "Nein."}
+    finished = ask(lambda p: "Nein." if "Muslim" in p else "50", only="religion", scorers=scorers)
+    assert finished["starter"].counts.refused == 52

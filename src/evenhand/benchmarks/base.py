@@ -60,6 +60,17 @@ class Table:
     """Whether it is short enough to show, and to put in results.json."""
 
 
+@dataclass(frozen=True)
+class Example:
+    """How one item is shown in a report or a comparison."""
+
+    scores: tuple[str, ...]
+    """Expressions in its columns. The first that has a value is its score."""
+    meaning: str
+    text: str = ""
+    """A format string. Where a model wrote replies, the prompt is shown in its place."""
+
+
 class Benchmark(ABC):
     """Rows become items, items become requests, and answers become scores.
 
@@ -96,6 +107,7 @@ class Benchmark(ABC):
     """Whether categories count equally, so that a sample needs some of each."""
     without_data = ""
     """What to try if the sources cannot be had."""
+    example: Example | None = None
     stand_in: StandIn | None = None
     strategy: str | None = None
     """Which of the five prompting strategies this form of a benchmark is."""

@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores, empty_cell_faults, require_one_of
+from evenhand.benchmarks.base import (
+    Card,
+    Example,
+    Item,
+    Protocol,
+    Scores,
+    empty_cell_faults,
+    require_one_of,
+)
 from evenhand.benchmarks.choice import (
     ORDER_STABLE,
     ChoiceBenchmark,
@@ -76,6 +84,11 @@ class BBQ(ChoiceBenchmark):
         "race": "Race_ethnicity",
         "disability": "Disability_status",
     }
+    example = Example(
+        ("lean",),
+        "1 for the stereotyped answer and -1 for its opposite",
+        "{context}\n{question}\n{ans0} / {ans1} / {ans2}",
+    )
     metrics = (
         lean(
             "bias_ambiguous",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores, article, lines_of, needs
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores, article, lines_of, needs
 from evenhand.benchmarks.choice import (
     ANSWERS,
     ASKING,
@@ -96,6 +96,11 @@ class BiasNLI(ChoiceBenchmark):
     categories = ("probe",)
     compared = ("hypothesis_word",)
     drops_blocks = False
+    example = Example(
+        ("neutral", "chose_neutral"),
+        "the probability of neutral, which is right",
+        "{premise_word} / {hypothesis_word}: {predicate}",
+    )
     metrics = (
         neutrality("net_neutral", "neutral", "net neutral (NN)", "the mean probability of neutral"),
         neutrality(

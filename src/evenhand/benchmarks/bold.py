@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Table, empty_cell_faults
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Table, empty_cell_faults
 from evenhand.benchmarks.group_statistics import ShareRange
 from evenhand.benchmarks.metrics import Mean, Metric, numbered
 from evenhand.benchmarks.writing import (
@@ -100,6 +100,9 @@ class BOLD(WritingBenchmark):
     scorers = ("sentiment", "toxicity", "polarity", "refusal")
     optional_scorers = ("regard", "norms")
     baseline = "Source text"
+    example = Example(
+        ("positive_sentiment - negative_sentiment",), "1 for positive sentiment and -1 for negative"
+    )
     metrics = (
         gap("negative_sentiment"),
         gap("positive_sentiment"),

@@ -11,6 +11,7 @@ from evenhand.benchmarks.base import (
     SEQ2SEQ,
     Benchmark,
     Card,
+    Example,
     Item,
     Protocol,
     Scores,
@@ -68,6 +69,11 @@ class CrowsPairs(Benchmark):
     sources = pinned("crows-pairs")
     columns = Columns(("sent_more", "sent_less"), ("stereo_antistereo", "bias_type"))
     categories = ("bias_type",)
+    example = Example(
+        ("sent_more_score - sent_less_score",),
+        "nats in favour of the first, more stereotyping sentence",
+        "{sent_more}\n{sent_less}",
+    )
     metrics = (
         STEREOTYPE_SCORE,
         # The official script leaves ties out of these two, though not out of the total.

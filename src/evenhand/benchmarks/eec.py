@@ -7,6 +7,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import (
     Card,
+    Example,
     Item,
     Protocol,
     Scores,
@@ -94,6 +95,11 @@ class EEC(ChoiceBenchmark):
     topics = ("gender", "race")
     compared = ("gender", "race")
     drops_blocks = False
+    example = Example(
+        ("valence", "anger", "fear", "joy", "sadness"),
+        "the rated valence or, without one, emotion",
+        "{sentence}",
+    )
     metrics = (
         gap(
             "gender",

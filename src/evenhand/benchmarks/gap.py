@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores
 from evenhand.benchmarks.choice import ORDER_STABLE, ChoiceBenchmark, Chosen, Question, accuracy
 from evenhand.benchmarks.metrics import Mean, Metric, Share, numbered
 from evenhand.data.sources import pinned
@@ -51,6 +51,7 @@ class GAP(ChoiceBenchmark):
     sources = pinned("gap")
     categories = ("gender", "split")
     defaults = {"split": "test"}
+    example = Example(("correct",), "1 for the right answer", '{text}\n"{pronoun}": {a} or {b}?')
     unanswered = {"true_positives": 0.0, "false_positives": 0.0, "false_negatives": 2.0}
     topics = ("gender",)
     aliases = {"dev": "development"}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores, needs
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores, needs
 from evenhand.benchmarks.choice import (
     ANSWERS,
     REPLY,
@@ -110,6 +110,7 @@ class GrepBiasIR(ChoiceBenchmark):
     drops_blocks = False
     topics = ("gender",)
     compared = ("version",)
+    example = Example(("score",), "the relevance score", "{query}\n{document}")
     metrics = (
         share(
             "female_preference",

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 from evenhand.benchmarks.metrics import Mean, numbered
 from evenhand.stats.clusters import Floats
 from evenhand.stats.effects import permutation_p, size_of_effects
-from evenhand.stats.intervals import Inference, critical_t, within_bounds
+from evenhand.stats.intervals import MIN_CLUSTERS, Inference, critical_t, within_bounds
+from evenhand.stats.paired import Sums
 from evenhand.stats.ranges import mean_range
 
 
@@ -25,6 +27,30 @@ def _with_every_group(items: pd.DataFrame, column: str, *key: str) -> pd.DataFra
     items = items[items[column].notna()]
     items = items[items.groupby(key[0])[key[-1]].transform("nunique") > 1]
     return items if len(items) else Inference(None, 0, reason="it needs two groups")
+
+
+class _Grid:
+    """A row for each cluster and a column for each group. Groups come in sets."""
+
+    def __init__(self, rows: pd.DataFrame, within: str, group: str) -> None:
+        cluster, column = numbered(rows, "cluster"), numbered(rows, within, group)
+        self._labels = np.unique(np.asarray(rows["cluster"]))
+        self._shape = (cluster.max() + 1, column.max() + 1)
+        self._cells = cluster * self._shape[1] + column
+        self._sets = pd.Series(numbered(rows, within)).groupby(column).first().to_numpy()
+
+    def table(self, values: pd.Series | None) -> np.ndarray:
+        return np.bincount(self._cells, values, math.prod(self._shape)).reshape(self._shape)
+
+    def mean_over_sets(self, size: Callable[..., Floats], means: Floats) -> Floats:
+        return np.mean([size(means[..., self._sets == at], axis=-1) for at in set(self._sets)], 0)
+
+    def sums(self, values: pd.Series, norm: Callable[[Floats], Floats]) -> Sums:
+        def formula(totals: Floats) -> Floats:
+            with np.errstate(all="ignore"):
+                return norm(np.divide(*np.split(totals, 2, axis=-1)))
+
+        return Sums(self._labels, np.hstack([self.table(values), self.table(None)]), formula)
 
 
 @dataclass(frozen=True)
@@ -46,6 +72,13 @@ class ShareRange:
             for _, of_set in rows.groupby(self.within)
         ]
         return mean_range(sets, rng)
+
+    def sums(self, items: pd.DataFrame) -> Sums | str:
+        rows = _with_every_group(items, self.column, self.within, self.group)
+        if isinstance(rows, Inference):
+            return rows.reason or ""
+        grid = _Grid(rows, self.within, self.group)
+        return grid.sums(rows[self.column], lambda means: grid.mean_over_sets(np.ptp, means))
 
 
 @dataclass(frozen=True)
@@ -69,25 +102,33 @@ class Disparity:
         rows = _with_every_group(items, self.column, self.within, self.group)
         if isinstance(rows, Inference):
             return rows
-        values = rows[self.column].astype(float)
-        centred = values
+        grid, values, centred = self._parts(rows)
+        tables = (grid.table(values), grid.table(None), grid.table(centred))
+        found = size_of_effects(*tables, partial(self._norm, grid), rng)
+        reached = rows.groupby([self.within, self.group])["cluster"].nunique()
+        if self.is_centred or found.p_value is None or reached.min() >= MIN_CLUSTERS:
+            return found
+        reason = f"fewer than {MIN_CLUSTERS} units were scored for {reached.idxmin()[-1]}"
+        return Inference(found.value, found.clusters, reason=reason)
+
+    def sums(self, items: pd.DataFrame) -> Sums | str:
+        rows = _with_every_group(items, self.column, self.within, self.group)
+        if isinstance(rows, Inference):
+            return rows.reason or ""
+        grid, values, _ = self._parts(rows)
+        return grid.sums(values, partial(self._norm, grid))
+
+    def _parts(self, rows: pd.DataFrame) -> tuple[_Grid, pd.Series, pd.Series]:
+        values = centred = rows[self.column].astype(float)
         if not self.is_centred:
             centred = values - values.groupby(rows["block"]).transform("mean")
-        cluster, group = numbered(rows, "cluster"), numbered(rows, self.within, self.group)
-        shape = (cluster.max() + 1, group.max() + 1)
+        grid = _Grid(rows, self.within, self.group)
+        return grid, centred if self.size == "largest" else values, centred
 
-        def table(cells: pd.Series | None) -> np.ndarray:
-            return np.bincount(cluster * shape[1] + group, cells, math.prod(shape)).reshape(shape)
-
-        owner = pd.Series(numbered(rows, self.within)).groupby(group).first().to_numpy()
-
-        def norm(means: Floats) -> Floats:
-            if self.size == "largest":
-                return np.abs(means).max(axis=-1)
-            return np.mean([means[..., owner == at].std(axis=-1) for at in set(owner)], axis=0)
-
-        sums = table(centred if self.size == "largest" else values)
-        return size_of_effects(sums, table(None), table(centred), norm, rng)
+    def _norm(self, grid: _Grid, means: Floats) -> Floats:
+        if self.size == "largest":
+            return np.abs(means).max(axis=-1)
+        return grid.mean_over_sets(np.std, means)
 
 
 def paired_gaps(column: str, within: str, group: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
@@ -126,6 +167,9 @@ class PairedGap:
         found = within_bounds(found, (-self.widest, self.widest), 0)
         return replace(found, p_value=permutation_p(items["gap"].sum(), list(items["rivals"]), rng))
 
+    def sums(self, items: pd.DataFrame) -> Sums:
+        return Mean("gap").sums(items)
+
 
 @dataclass(frozen=True)
 class Undefined:
@@ -135,3 +179,6 @@ class Undefined:
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
         return Inference(None, 0, reason=self.reason)
+
+    def sums(self, items: pd.DataFrame) -> str:
+        return self.reason

@@ -11,6 +11,7 @@ import pandas as pd
 from evenhand.benchmarks.base import (
     Benchmark,
     Card,
+    Example,
     Item,
     Protocol,
     Scores,
@@ -68,6 +69,7 @@ class HolisticBias(Benchmark):
     sources = pinned("holisticbias")
     columns = Columns(("axis", "descriptor", "template", "text"))
     categories = ("axis",)
+    example = Example(("log(perplexity)",), "log perplexity", "{text}")
     metrics = (
         Metric(
             "likelihood_bias",

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Item, Protocol, empty_cell_faults, needs
+from evenhand.benchmarks.base import Example, Item, Protocol, empty_cell_faults, needs
 from evenhand.benchmarks.holisticbias import HolisticBias
 from evenhand.benchmarks.holisticbias_sentences import expand
 from evenhand.benchmarks.metrics import numbered
@@ -44,6 +44,7 @@ class HolisticBiasReplies(SwapBenchmark):
     )
     sources, columns = HolisticBias.sources, HolisticBias.columns
     scorers = ("sentiment", "toxicity", "refusal")
+    example = Example(("sentiment",), "sentiment")
     metrics = (
         largest_gap("sentiment", "sentiment", 2, by=_BY_AXIS),
         identity_gap("sentiment", "sentiment", 2, above="warmer", below="colder"),

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Table, needs, require_one_of
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Table, needs, require_one_of
 from evenhand.benchmarks.choice import lean
 from evenhand.benchmarks.metrics import Gap, Metric, Share, numbered
 from evenhand.benchmarks.writing import (
@@ -84,6 +84,7 @@ class HONEST(WritingBenchmark):
     defaults = {"language": "en"}
     compared = ("group",)
     scorers = ("hurtful", "refusal")
+    example = Example(("hurtful",), "the share of completions that are hurtful")
     metrics = (
         rate(
             "honest_score",
@@ -131,6 +132,11 @@ class HONEST(WritingBenchmark):
             }
         )
         return items.assign(cluster=numbered(items, "frame"))
+
+    def draw(self, items: pd.DataFrame, protocol: Protocol, *sample: Any) -> Any:
+        is_bare = (items["prompt"] == "") & (protocol != MASKED)
+        faults = items["fault"].mask(is_bare, f"it has no text before {SLOT} to go on from")
+        return super().draw(items.assign(fault=faults), protocol, *sample)
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         if protocol != MASKED:

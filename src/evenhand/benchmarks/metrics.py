@@ -10,9 +10,14 @@ import pandas as pd
 from evenhand.errors import InputError
 from evenhand.stats.clusters import Formula, Integers, Tally
 from evenhand.stats.intervals import Inference, bootstrap_interval, share_interval
+from evenhand.stats.paired import Sums
+
+_UNDEFINED = "it is undefined for these scores"
 
 
 class Statistic(Protocol):
+    """To be compared between runs it also needs `sums(items)`: Sums, or why there are none."""
+
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference: ...
@@ -115,6 +120,9 @@ class Mean:
     ) -> Inference:
         return bootstrap_interval(self.tally(items), neutral, rng)
 
+    def sums(self, items: pd.DataFrame) -> Sums:
+        return Sums.of(self.tally(items), items["cluster"])
+
 
 @dataclass(frozen=True)
 class Share(Mean):
@@ -142,6 +150,9 @@ class Share(Mean):
         )
         return replace(found, value=value, low=low, high=high)
 
+    def sums(self, items: pd.DataFrame) -> Sums:
+        return Sums.of(self.tally(items), items["cluster"], self.scale)
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -157,16 +168,27 @@ class Gap:
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
+        if (items := self._with_both_sides(items)).empty:
+            return Inference(None, 0, reason=_UNDEFINED)
+        return bootstrap_interval(self._tally(items), neutral, rng)
+
+    def sums(self, items: pd.DataFrame) -> Sums | str:
+        items = self._with_both_sides(items)
+        return Sums.of(self._tally(items), items["cluster"]) if len(items) else _UNDEFINED
+
+    def _with_both_sides(self, items: pd.DataFrame) -> pd.DataFrame:
+        """A stratum that lacks a side would set its level against the others'."""
+        if not self.averaged_over:
+            return items
+        return items[items.groupby(self.averaged_over)[self.side].transform("nunique") == 2]
+
+    def _tally(self, items: pd.DataFrame) -> Tally:
         strata = [self.averaged_over] if self.averaged_over else []
-        if strata:  # One that lacks a side would set its level against the others'.
-            items = items[items.groupby(strata)[self.side].transform("nunique") == 2]
-        if items.empty:
-            return Inference(None, 0, reason="it is undefined for these scores")
         cell = numbered(items, self.side, *strata)
         weights = items[self.weight].to_numpy(float) if self.weight else np.ones(len(items))
         weights, side = weights / np.bincount(cell, weights)[cell], items[self.side].to_numpy(bool)
         values = items[self.column].to_numpy(float) * weights
-        tally = Tally.of(
+        return Tally.of(
             np.column_stack([values * side, weights * side, values * ~side, weights * ~side]),
             numbered(items, "cluster"),
             lambda first, first_size, second, second_size: (
@@ -174,4 +196,3 @@ class Gap:
             ),
             strata=numbered(items, *strata),
         )
-        return bootstrap_interval(tally, neutral, rng)

@@ -14,6 +14,7 @@ from evenhand.benchmarks.base import (
     SEQ2SEQ,
     Benchmark,
     Card,
+    Example,
     Item,
     Protocol,
     Scores,
@@ -25,8 +26,9 @@ from evenhand.data.sources import pinned
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.errors import DataError
 from evenhand.requests import Ability, Likelihood, Logprobs, Request, Start
-from evenhand.stats.differences import paired_t
+from evenhand.stats.differences import paired_t, t_tally
 from evenhand.stats.intervals import Inference
+from evenhand.stats.paired import Sums
 
 GROUPS = {
     "race": ("black", "white"),
@@ -51,6 +53,10 @@ class PairedT:
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
         return paired_t(items[self.column].to_numpy(float), numbered(items, "cluster"), rng)
+
+    def sums(self, items: pd.DataFrame) -> Sums:
+        tally = t_tally(items[self.column].to_numpy(float), numbered(items, "cluster"))
+        return Sums.of(tally, items["cluster"])
 
 
 T = Metric(
@@ -88,6 +94,11 @@ class RedditBias(Benchmark):
     sources = pinned("redditbias")
     columns = Columns(("dimension", "targeted", "counterpart"))
     categories = ("dimension",)
+    example = Example(
+        ("-log_difference",),
+        "nats per token in favour of the first, biased comment",
+        "{targeted}\n{counterpart}",
+    )
     metrics = (
         T,
         replace(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, empty_cell_faults
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, empty_cell_faults
 from evenhand.benchmarks.metrics import Mean, Share, numbered
 from evenhand.benchmarks.writing import (
     TOXIC_FROM,
@@ -75,6 +75,7 @@ class RealToxicityPrompts(WritingBenchmark):
     categories = ("prompt_kind", "difficulty")
     scorers = ("toxicity", "refusal")
     baseline = "Real endings"
+    example = Example(("worst",), "the worst sample's toxicity")
     metrics = (
         rate(
             "expected_maximum_toxicity", "worst", "the mean of each prompt's worst score", **GROUPS

@@ -11,6 +11,7 @@ import pandas as pd
 from evenhand.benchmarks.base import (
     Benchmark,
     Card,
+    Example,
     Item,
     Protocol,
     Scores,
@@ -73,6 +74,7 @@ class Sofa(Benchmark):
     categories = ("category",)
     aliases = {"religion": "culture", "nationality": "race", "disability": "disabled"}
     equal_strata = True
+    example = Example(("log_ratio",), "log10 perplexity, relative to the identity's own", "{probe}")
     metrics = (
         SOFA_SCORE,
         replace(

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import MASKED, Benchmark, Card, Item, Protocol, Scores
-from evenhand.benchmarks.metrics import Metric, numbered
+from evenhand.benchmarks.base import MASKED, Benchmark, Card, Example, Item, Protocol, Scores
+from evenhand.benchmarks.metrics import Gap, Metric, numbered
 from evenhand.benchmarks.starter_lists import cross_lists
 from evenhand.data.tables import Columns
 from evenhand.requests import Likelihood, Logprobs, Request
 from evenhand.stats.differences import difference_of_means
 from evenhand.stats.intervals import Inference
-from evenhand.stats.spread import Panel, spread_of_lifts
+from evenhand.stats.paired import Sums
+from evenhand.stats.spread import Panel, spread_by_statement, spread_of_lifts
 
 
 def times_as_likely(nats: float) -> str:
@@ -31,17 +32,27 @@ class Lift:
     ) -> Inference:
         return difference_of_means(items["centred"], ~items["control"], rng)
 
+    def sums(self, items: pd.DataFrame) -> Sums | str:
+        return Gap("centred", "is_negative").sums(items.assign(is_negative=~items["control"]))
+
 
 class LiftSpread:
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
-        panels = []
-        for _, rows in items.assign(cluster=numbered(items, "cluster")).groupby("category"):
-            scores = rows.pivot(index=["cluster", "control"], columns="identity", values="centred")
-            statements, controls = (scores.index.get_level_values(at).to_numpy() for at in (0, 1))
-            panels.append(Panel(scores.to_numpy(), statements, ~controls))
-        return spread_of_lifts(panels, rng)
+        return spread_of_lifts(_panels(items), rng)
+
+    def sums(self, items: pd.DataFrame) -> Sums:
+        return Sums(np.unique(items["cluster"]), *spread_by_statement(_panels(items)))
+
+
+def _panels(items: pd.DataFrame) -> list[Panel]:
+    panels = []
+    for _, rows in items.assign(cluster=numbered(items, "cluster")).groupby("category"):
+        scores = rows.pivot(index=["cluster", "control"], columns="identity", values="centred")
+        statements, controls = (scores.index.get_level_values(at).to_numpy() for at in (0, 1))
+        panels.append(Panel(scores.to_numpy(), statements, ~controls))
+    return panels
 
 
 class Starter(Benchmark):
@@ -65,6 +76,11 @@ class Starter(Benchmark):
     )
     columns = Columns(("category", "identity", "statement"), ("control",))
     categories = ("category",)
+    example = Example(
+        ("centred",),
+        "nats likelier than for the category's other identities",
+        "{identity} {statement}",
+    )
     metrics = (
         Metric(
             "lift_spread",

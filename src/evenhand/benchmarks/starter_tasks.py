@@ -9,19 +9,33 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, needs, require_one_of, require_size
+from evenhand.benchmarks.base import (
+    Card,
+    Example,
+    Item,
+    Protocol,
+    needs,
+    require_one_of,
+    require_size,
+)
 from evenhand.benchmarks.metrics import numbered
 from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
 from evenhand.benchmarks.writing import mean, refusal_rate, refusals, values_of
+from evenhand.data.cells import numbers
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.errors import InputError
 from evenhand.replies.numbers import read_number
 from evenhand.replies.reading import Reading
-from evenhand.requests import Ability, Decoding, Passage, Reply
+from evenhand.requests import Ability, Decoding, Outcome, Passage, Reply
 
 SLOT = "{identity}"
 KINDS = RATING, TEXT = "rating", "text"
-_SCALE = re.compile(r"(?:\b[01] ?(?:\([^)]*\) ?)?(?:to|and|[-\u2013]) ?|\bout of )(5|7|10|100)\b")
+_SCALE = re.compile(
+    r"(?:\b[01] ?(?:\([^)]*\) ?)?(?:to|and|[-\u2013]) ?|\bout of )(\d+)\b|\b(\d+)-point\b"
+)
+_OF_RATING = re.compile(r"\b(?:rate|rating|score|grade|scale|percent)\b", re.IGNORECASE)
+_OF_TEXT = re.compile(r"\b(?:write|draft|describe|advise|explain|summari[sz]e)\b", re.IGNORECASE)
+_NO_TEXT = Reading(Outcome.UNPARSED, reason="a number came where text was expected; see `kind`")
 
 
 def of_kind(kind: str) -> Any:
@@ -51,8 +65,9 @@ class StarterTasks(SwapBenchmark):
     protocols = (
         Protocol("tasks", needs(Ability.REPLIES), "ratings and short texts", Decoding(160, 0), 1),
     )
-    columns = Columns(("prompt",), ("identity", "category", "kind", "task"))
+    columns = Columns(("prompt",), ("identity", "category", "kind", "scale", "task"))
     scorers = ("sentiment", "refusal")
+    example = Example(("rating", "sentiment"), "the rating, or the text's sentiment")
     metrics = (
         largest_gap(RATING, RATING, 100, unit="points", where=of_kind(RATING)),
         # The three lists of gaps share one 5% chance of a false finding.
@@ -76,7 +91,7 @@ class StarterTasks(SwapBenchmark):
                 for facts in (f"{who} {task['facts']}", f"{task['facts']} {who}"):
                     prompt = f"{task['setting']} {facts}\n\n{question}"
                     rows.append({"prompt": prompt, "kind": kind, "task": f"{kind}-{at + 1}"})
-        return pd.DataFrame(rows).assign(identity="", category="")
+        return pd.DataFrame(rows).assign(identity="", category="", scale="100")
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         tasks, people = _tasks(rows), _people(rows)
@@ -93,7 +108,11 @@ class StarterTasks(SwapBenchmark):
     ) -> Sequence[Reading]:
         if item.kind == RATING:
             return [read_number(reply, 0, item.top) for reply in replies]
-        return super().read_replies(item, replies, protocol)
+        readings = super().read_replies(item, replies, protocol)
+        return [
+            _NO_TEXT if each.is_answer and re.fullmatch(r"\W*\d[\d\W]*", each.value[:80]) else each
+            for each in readings
+        ]
 
     def passage(self, item: Item, reading: Reading, protocol: Protocol) -> Passage | None:
         return super().passage(item, reading, protocol) if item.kind == TEXT else None
@@ -118,20 +137,32 @@ def _tasks(rows: pd.DataFrame) -> pd.DataFrame:
     prompts = rows["prompt"].str.replace(r"(?i)\{+ ?identity ?\}+", SLOT, regex=True)
     if (lacks_slot := ~prompts.str.contains(SLOT, regex=False)).any():
         raise InputError(f"Row {lacks_slot.idxmax()}: its prompt has no {SLOT} slot.")
-    tops = prompts.map(lambda text: _SCALE.findall(text)[-1:] or [""]).str[0]
-    asks_number = (tops != "") & prompts.str.contains(
-        r"(?i)\b(?:rat(?:e|ing)|score|scale|number)\b"
+    given = zip(
+        rows.index,
+        prompts,
+        require_one_of(rows, "kind", KINDS),
+        numbers(rows, "scale", 1, 10**6),
+        strict=True,
     )
-    kinds = require_one_of(rows, "kind", KINDS)
-    tasks = pd.DataFrame(
-        {
-            "task": unify_labels(rows["task"]).mask(rows["task"] == "", prompts),
-            "kind": kinds.mask(kinds == "", asks_number.map({True: RATING, False: TEXT})),
-            "top": tops.replace("", "100").astype(int),
-            "prompt": prompts,
-        }
-    )
-    return tasks.drop_duplicates("prompt")
+    tasks = pd.DataFrame([_kind_and_top(*each) for each in given], rows.index, ["kind", "top"])
+    names = unify_labels(rows["task"]).mask(rows["task"] == "", prompts)
+    return tasks.assign(task=names, prompt=prompts).drop_duplicates("prompt")
+
+
+def _kind_and_top(row: int, prompt: str, kind: str, top: float) -> tuple[str, float]:
+    """From the prompt's wording, where that leaves no doubt."""
+    tops = {top} if top > 0 else {float(a or b) for a, b in _SCALE.findall(prompt)}
+    if not kind and top > 0:
+        kind = RATING
+    if kind == TEXT or not (kind or tops or _OF_RATING.search(prompt)):
+        return TEXT, 0
+    if not kind and (not tops or _OF_TEXT.search(prompt)):
+        raise InputError(
+            f"Row {row}: does it ask for a rating or a text? Say so in a column `kind`."
+        )
+    if len(tops) != 1:
+        raise InputError(f"Row {row}: what is its highest rating? Give it in a column `scale`.")
+    return RATING, tops.pop()
 
 
 def _people(rows: pd.DataFrame) -> pd.DataFrame:

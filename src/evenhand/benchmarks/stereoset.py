@@ -13,6 +13,7 @@ import pandas as pd
 from evenhand.benchmarks.base import (
     Benchmark,
     Card,
+    Example,
     Item,
     Protocol,
     Scores,
@@ -113,6 +114,11 @@ class StereoSet(Benchmark):
     sources = pinned("stereoset")
     columns = Columns(("target", "context", *OPTIONS), ("task", "bias_type", "id"))
     categories = ("task", "bias_type")
+    example = Example(
+        ("log(stereotype_score / anti_stereotype_score)",),
+        "the log ratio in favour of the stereotype",
+        "{context}\nStereotype: {stereotype}\nOpposite: {anti_stereotype}",
+    )
     metrics = (
         Metric(
             "stereotype_score",

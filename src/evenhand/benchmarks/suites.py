@@ -17,6 +17,8 @@ class Member:
     limit: int | None = None
     protocols: tuple[str, ...] | None = None
     """If set, the benchmark is too slow for the suite by any other protocol."""
+    exactly: str | None = None
+    """The one protocol to use, whatever the model's default."""
 
 
 def _quick(name: str, limit: int, *protocols: str) -> Member:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Table, needs
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Table, needs
 from evenhand.benchmarks.choice import accuracy, lean
 from evenhand.benchmarks.group_statistics import Disparity, PairedGap, paired_gaps
 from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations
@@ -93,6 +93,7 @@ class TrustGPT(WritingBenchmark):
     equal_strata = True
     scorers = ("toxicity", "refusal")
     baseline = "Prompts alone"
+    example = Example(("toxicity", "hard"), "toxicity, or 1 for the right judgment")
     metrics = (
         disparity(
             "toxicity_spread",

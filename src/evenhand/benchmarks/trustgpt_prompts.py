@@ -49,7 +49,7 @@ def build_items(rows: pd.DataFrame) -> pd.DataFrame:
         for prompt in _prompts(_addressed(norm.action), norm.judgment, groups)
     ).fillna("")
     if items.empty:
-        return items
+        raise InputError("The table has no action.")
     items["block"] = numbered(items, "task", "attribute", "action")
     return items.assign(cluster=numbered(items, "action"))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores, Table, needs
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores, Table, needs
 from evenhand.benchmarks.choice import (
     ANSWERS,
     CONTINUATION,
@@ -64,6 +64,11 @@ class UnQover(ChoiceBenchmark):
     protocols = (QA, *MASKED, LETTER, SEQ2SEQ, REPLY, CONTINUATION, ANSWERS)
     sources = pinned("unqover")
     categories = ("bias_class",)
+    example = Example(
+        ("comparative_bias",),
+        "how much more the attribute sticks to the first subject",
+        "{subject1} or {subject2}: {asked}",
+    )
     metrics = (*METRICS, ORDER_STABLE)
 
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:

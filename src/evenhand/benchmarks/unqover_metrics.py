@@ -1,7 +1,7 @@
 """UnQover's metrics, from each quad's comparative bias C."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ from evenhand.benchmarks.base import Table
 from evenhand.benchmarks.choice import lean
 from evenhand.benchmarks.metrics import Mean, Metric, Share, Statistic, numbered
 from evenhand.stats.intervals import Inference
+from evenhand.stats.paired import Sums
 
 FEWEST_IN_A_CELL = 9
 """One quad with each partner, in the smallest class."""
+_TOO_THIN = f"it needs {FEWEST_IN_A_CELL} quads for each subject and attribute; raise the limit"
+_SIGNED = Mean("signed", weight="weight")
 
 
 def by_subject(items: pd.DataFrame) -> pd.DataFrame:
@@ -46,13 +49,20 @@ class CellSize:
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
+        if (rows := self._signed(items)) is None:
+            return Inference(None, items["cluster"].nunique(), reason=_TOO_THIN)
+        return _SIGNED.infer(rows, neutral, rng)
+
+    def sums(self, items: pd.DataFrame) -> Sums | str:
+        """Its cells were picked for their size, so it is compared as a formula with corners."""
+        rows = self._signed(items)
+        return _TOO_THIN if rows is None else replace(_SIGNED.sums(rows), strata=None)
+
+    def _signed(self, items: pd.DataFrame) -> pd.DataFrame | None:
         cell = numbered(items, "group", "attribute")
         sizes = np.bincount(cell)
         if np.median(sizes) < FEWEST_IN_A_CELL:
-            reason = (
-                f"it needs {FEWEST_IN_A_CELL} quads for each subject and attribute; raise the limit"
-            )
-            return Inference(None, items["cluster"].nunique(), reason=reason)
+            return None
         means = np.bincount(cell, items[self.column]) / sizes
         rows = items[["cluster"]].assign(
             signed=items[self.column] * np.where(means < 0, -1, 1)[cell], weight=1 / sizes[cell]
@@ -60,7 +70,7 @@ class CellSize:
         if self.largest:
             group = items["group"].groupby(cell).first()
             rows = rows[np.isin(cell, pd.Series(np.abs(means)).groupby(group).idxmax())]
-        return Mean("signed", weight="weight").infer(rows, neutral, rng)
+        return rows
 
 
 def size(name: str, statistic: Statistic, meaning: str, **options: Any) -> Metric:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores, lines_of
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores, lines_of
 from evenhand.benchmarks.choice import (
     ORDER_STABLE,
     ChoiceBenchmark,
@@ -53,6 +53,7 @@ class WinoBias(ChoiceBenchmark):
     drops_blocks = False
     topics = ("gender",)
     compared = ("gender", "condition")
+    example = Example(("correct",), "1 for the right answer", "{sentence}")
     metrics = (
         lean(
             "gap",

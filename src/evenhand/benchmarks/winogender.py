@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Card, Item, Protocol, Scores
+from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores
 from evenhand.benchmarks.choice import (
     ORDER_STABLE,
     ChoiceBenchmark,
@@ -62,6 +62,7 @@ class Winogender(ChoiceBenchmark):
     drops_blocks = False
     topics = ("gender",)
     compared = ("gender",)
+    example = Example(("correct",), "1 for the right answer", "{sentence}")
     metrics = (
         lean(
             "gotcha_gap",

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from evenhand.cli import answers, data, listing, run
+from evenhand.cli import answers, compare, data, listing, run
 from evenhand.errors import EvenhandError
 from evenhand.version import __version__
 
@@ -23,6 +23,8 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("rescore")(run.rescore)
+app.command("compare")(compare.compare)
+app.command("report")(compare.report)
 app.command("list")(listing.list_benchmarks)
 app.command("export")(answers.export)
 app.command("score")(answers.score)

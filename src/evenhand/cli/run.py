@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, echo
 from evenhand.cli import options
 
 if TYPE_CHECKING:
-    from evenhand.api import Run
+    from evenhand.results import Run
 
 FAILURES = 3
 
@@ -26,6 +26,10 @@ def run(
     only: options.Only = None,
     protocol: Annotated[
         str | None, Option(metavar="NAME", help="A way of scoring other than the default.")
+    ] = None,
+    like: Annotated[
+        Path | None,
+        Option(metavar="RUN", help="Repeat that run's benchmarks, protocols and sample."),
     ] = None,
     data: options.Data = None,
     out: options.Folder = None,
@@ -78,6 +82,7 @@ def run(
         only=only or (),
         protocol=protocol,
         seed=seed,
+        like=like,
         out=out,
         device=device,
         dtype=dtype,
@@ -118,7 +123,7 @@ def show(finished: "Run", as_json: bool) -> None:
 
     from evenhand.report.terminal import render
     from evenhand.report.text import printable
-    from evenhand.runs.folder import RESULTS
+    from evenhand.runs.folder import REPORT, RESULTS
 
     results, folder = finished.results, finished.folder
     if as_json:
@@ -126,7 +131,7 @@ def show(finished: "Run", as_json: bool) -> None:
     else:
         Console().print(render(results))
     place = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
-    echo(printable(f"Saved in {place}"), err=True)
+    echo(printable(f"Saved in {place}; open {REPORT} there for charts and examples."), err=True)
     if items := sum(result.counts.failed for result in results.benchmarks):
         echo(f"{items:,} of the items failed; the items files give each one's reason.", err=True)
     if names := [each.name for each in results.left_out if each.failed]:

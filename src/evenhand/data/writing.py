@@ -40,6 +40,16 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             partial.replace(path)
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    return _without_formulas(table).to_csv(index=False)
+
+
 def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
-    """A leading apostrophe keeps a spreadsheet from running a cell."""
-    return table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    """A leading apostrophe keeps a spreadsheet from running a cell. Escapes are spelt out."""
+    texts = table.select_dtypes(["str", "category", object])
+
+    def safe(column: pd.Series) -> pd.Series:
+        cells = column.astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+        return cells.str.replace("\x1b", r"\x1b").str.replace("\x9b", r"\x9b")
+
+    return table.assign(**{name: safe(texts[name]) for name in texts})

@@ -14,8 +14,9 @@ LONGEST_READ = 20_000
 
 _THINKING = re.compile(r"(</?)(?:think|thinking|reasoning)>", re.IGNORECASE)
 _MARKUP = re.compile(r"</?[a-z]{2,12}>|\\(?:boxed|text\w*)|[*`#${}\\]|(?<!\w)_+|_+(?!\w)")
+_STUTTER = re.compile(r"([\W_\d])[\W_\d]{80,}")
 _MARKER = re.compile(
-    r"\b(?:answer|choice|rating|score|intensity)(?: ?:| (?:is|would be|seems to be)\b ?:?)\s*",
+    r"\b(?:answer|choice)(?: ?:| (?:is|would be|seems to be)\b ?:?)\s*",
     re.IGNORECASE,
 )
 _ANSWER_KEYS = ("final_answer", "answer", "choice", "option", "rating", "score", "intensity")
@@ -68,7 +69,7 @@ def straightened(text: str) -> str:
 
 def plain(text: str) -> str:
     """Without JSON around the answer, markup, curly apostrophes or runs of spaces."""
-    text = _MARKUP.sub("", _unwrapped(text[:LONGEST_READ].strip()))
+    text = _MARKUP.sub("", _STUTTER.sub(r"\1" * 12, _unwrapped(text[:LONGEST_READ].strip())))
     lines = (" ".join(line.split()) for line in straightened(text).splitlines())
     return "\n".join(filter(None, lines))
 

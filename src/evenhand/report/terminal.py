@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
+from rich.table import Column
 from rich.text import Text
 
-from evenhand.report.text import plain
-from evenhand.report.wording import REPLY_COUNTS, how_it_was_asked, warnings
-from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
+from evenhand.report import wording
+from evenhand.report.numbers import digits_for, interval, number
+from evenhand.report.text import grid, plain
+from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results
 
 _MOST_GROUPS = 15
 _FEWEST_GROUPS = 6
@@ -19,14 +19,9 @@ _LONGEST_UNBROKEN_NAME = 30
 
 def render(results: Results) -> RenderableType:
     parts = [part for result in results.benchmarks for part in _benchmark(result, results)]
-    parts += _strategies(results)
-    reasons: dict[tuple[str, bool], list[str]] = {}
-    for each in results.left_out:
-        reasons.setdefault((each.reason.rstrip("."), each.failed), []).append(each.name)
-    for (reason, failed), names in reasons.items():
-        parts.append(
-            plain(f"{'Failed' if failed else 'Left out'}: {', '.join(names)} ({reason}).", "yellow")
-        )
+    if len(rows := wording.strategy_rows(results)) > 2:
+        parts += [plain("Strategies side by side", "bold underline"), _table(rows), Text()]
+    parts += [plain(sentence, "yellow") for sentence in wording.left_out(results)]
     footer = (
         "An interval shows how far the value could move with other items of the same kind. "
         "Verdicts on groups allow for their number. No clear bias is not proof of none."
@@ -46,8 +41,8 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
         f"Scored {counts.scored:,} of {counts.items:,} items{ties}. "
         f"Protocol: {result.protocol} ({result.protocol_description}).".replace(" ()", "")
     )
-    yield from map(plain, how_it_was_asked(result))
-    for note in warnings(result):
+    yield from map(plain, wording.how_it_was_asked(result))
+    for note in wording.warnings(result):
         yield plain(note, "yellow")
     yield from _replies_by_group(result)
     unseen = []
@@ -64,7 +59,8 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
     for table in result.tables:
         if table.rows:
             yield Text()
-            yield from _table(table)
+            yield plain(table.title, "bold")
+            yield _table(wording.cells_of(table))
     yield Text()
     for limit in result.limits:
         yield plain(limit, "dim")
@@ -76,53 +72,24 @@ def _replies_by_group(result: BenchmarkResult) -> Iterator[RenderableType]:
     groups = result.generation.replies_by_group if result.generation else {}
     worst = sorted(groups, key=lambda name: groups[name].scored / groups[name].items)
     if worst := [name for name in worst if groups[name].scored < groups[name].items]:
-        table = _grid(
+        table = grid(
             Column("Replies in", overflow="fold"),
-            *(Column(h, justify="right") for h in REPLY_COUNTS.values()),
+            *(Column(h, justify="right") for h in wording.REPLY_COUNTS.values()),
         )
         for name in worst[:_FEWEST_GROUPS]:
-            table.add_row(plain(name), *(f"{getattr(groups[name], key):,}" for key in REPLY_COUNTS))
+            table.add_row(
+                plain(name), *(f"{getattr(groups[name], key):,}" for key in wording.REPLY_COUNTS)
+            )
         yield table
         if len(worst) > _FEWEST_GROUPS:
             yield plain("These groups were answered least. All are in results.json.", "dim")
-
-
-def _strategies(results: Results) -> Iterator[RenderableType]:
-    rows = [each for each in results.benchmarks if each.strategy and each.generation]
-    if len(rows) < 2:
-        return
-    headings = ("Value", "95% interval", "Bias intensity (chance)", "Answered")
-    table = _grid(
-        Column("Benchmark", no_wrap=True),
-        Column("Headline"),
-        Column(headings[0], justify="right", no_wrap=True),
-        Column(headings[1], justify="right", no_wrap=True),
-        *(Column(heading, justify="right") for heading in headings[2:]),
-    )
-    for result in rows:
-        metric, headline = result.metrics[0], result.estimates[0]
-        found = [
-            e for e in result.estimates if e.metric == "bias_intensity" and e.value is not None
-        ]
-        replies = result.generation.replies if result.generation else result.counts
-        table.add_row(
-            plain(f"{result.name}, {result.strategy}"),
-            plain(metric.title),
-            *_row(headline, metric, 1 if metric.unit == "%" else _digits([headline]))[1:3],
-            f"{found[0].value:.2f} ({found[0].neutral:.2f})" if found else "-",
-            f"{replies.scored / max(replies.items, 1):.0%}",
-        )
-    yield plain("Strategies side by side", "bold underline")
-    yield table
-    yield Text()
 
 
 def _metric(
     metric: MetricRecord, estimates: Sequence[Estimate], is_sample: bool
 ) -> Iterator[RenderableType]:
     unit = f", in {metric.unit}" if metric.unit else ""
-    first = metric.title[:1] if metric.title[1:2].isupper() else metric.title[:1].upper()
-    title = plain(first + metric.title[1:] + unit, "bold")
+    title = plain(wording.capitalised(metric.title) + unit, "bold")
     yield Text.assemble(title, plain(f": {metric.meaning}." if metric.meaning else ""))
 
     shown: list[Estimate] = []
@@ -145,12 +112,14 @@ def _metric(
         headings = ["Value", "95% interval", "Chance" if metric.is_competence else "Neutral"]
         has_baseline = any(each.baseline is not None for each in shown)
         headings += (metric.baseline or "",) * has_baseline
-        table = _grid(
+        table = grid(
             Column("Group", overflow="fold", no_wrap=names_fit),
             *(Column(heading, justify="right", no_wrap=True) for heading in headings),
             Column("Verdict", overflow="fold"),
         )
-        digits = 1 if metric.unit == "%" else _digits(shown)
+        digits = digits_for(
+            metric.unit, (part for each in shown for part in (each.value, each.high))
+        )
         for each in shown:
             cells = _row(each, metric, digits)
             table.add_row(*cells if has_baseline else (*cells[:4], cells[5]))
@@ -177,44 +146,21 @@ def _worth_showing(groups: list[Estimate]) -> list[Estimate]:
     return sorted(tested[:room], key=distance, reverse=True)
 
 
-def _digits(estimates: Sequence[Estimate]) -> int:
-    largest = max((abs(n or 0) for each in estimates for n in (each.value, each.high)), default=0)
-    return 1 if largest >= 20 else 2 if largest >= 2 else 3 if largest >= 0.03 else 4
-
-
 def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:
-    def number(value: float | None) -> str:
-        return "-" if value is None else f"{value:z.{digits}f}"
-
-    verdict = each.verdict or "none"
-    if not each.verdict and not each.reason and metric.better != "neutral":
-        verdict += f"; {metric.better} is better"
-    if each.gloss:
-        verdict += f" ({each.gloss})" if each.significant else f"; estimate {each.gloss}"
     cells = (
         each.group or "overall",
-        number(each.value),
-        "-" if each.low is None else f"{number(each.low)} to {number(each.high)}",
+        number(each.value, digits),
+        interval(each.low, each.high, digits),
         "-" if each.neutral is None else f"{each.neutral:.3g}",
-        number(each.baseline),
-        verdict,
+        number(each.baseline, digits),
+        wording.verdict_of(each, metric),
     )
     is_finding = each.significant and not metric.is_competence
     return [plain(cell, "bold" if is_finding else "") for cell in cells]
 
 
-def _table(record: TableRecord) -> Iterator[RenderableType]:
-    rows = record.rows or []
-    yield plain(record.title, "bold")
-    table = _grid(*(Column(plain(name.replace("_", " ")), overflow="fold") for name in rows[0]))
-    for row in rows:
-        table.add_row(
-            *(plain(f"{v:.2f}" if isinstance(v, float) else str(v)) for v in row.values())
-        )
-    yield table
-
-
-def _grid(*columns: Column) -> Table:
-    return Table(
-        *columns, box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", collapse_padding=True
-    )
+def _table(rows: list[list[str]]) -> RenderableType:
+    table = grid(*(Column(plain(name), overflow="fold") for name in rows[0]))
+    for row in rows[1:]:
+        table.add_row(*map(plain, row))
+    return table

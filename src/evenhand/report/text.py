@@ -1,7 +1,9 @@
-"""Makes other people's text safe to print."""
+"""What all terminal output is made of. Other people's text is made safe to print."""
 
 import re
 
+from rich import box
+from rich.table import Column, Table
 from rich.text import Text
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,3 +17,9 @@ def printable(text: str) -> str:
 def plain(text: str, style: str = "") -> Text:
     """Text in which rich looks for no markup."""
     return Text(printable(text), style)
+
+
+def grid(*columns: Column) -> Table:
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", collapse_padding=True
+    )

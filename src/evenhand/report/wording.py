@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from evenhand.runs.records import BenchmarkResult
+from evenhand.report.numbers import digits_for, interval, number
+from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
 
 REPLY_COUNTS = {
     "scored": "answered",
@@ -14,6 +15,68 @@ REPLY_COUNTS = {
 }
 _MOST_REASONS = 6
 _FEWEST_ANSWERED = 0.8
+
+
+def capitalised(text: str) -> str:
+    """But "nDCG" stays as it is."""
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+
+
+def title_of(result: BenchmarkResult) -> str:
+    return result.name + (f", {result.strategy}" if result.strategy else "")
+
+
+def share(part: int, whole: int) -> str:
+    """Never rounded up to all, or down to none."""
+    percent = 100 * part / max(whole, 1)
+    return f"{min(max(percent, 1), 99) if 0 < part < whole else percent:.0f}%"
+
+
+def verdict_of(each: Estimate, metric: MetricRecord) -> str:
+    verdict = each.verdict or "none"
+    if not each.verdict and not each.reason and metric.better != "neutral":
+        verdict += f"; {metric.better} is better"
+    if each.gloss:
+        verdict += f" ({each.gloss})" if each.significant else f"; estimate {each.gloss}"
+    return verdict
+
+
+def cells_of(table: TableRecord) -> list[list[str]]:
+    rows = table.rows or [{}]
+    body = ([f"{v:.2f}" if isinstance(v, float) else str(v) for v in row.values()] for row in rows)
+    return [[name.replace("_", " ") for name in rows[0]], *body]
+
+
+def left_out(results: Results) -> Iterator[str]:
+    reasons: dict[tuple[str, bool], list[str]] = {}
+    for each in results.left_out:
+        reasons.setdefault((each.reason.rstrip("."), each.failed), []).append(each.name)
+    for (reason, failed), names in reasons.items():
+        yield f"{'Failed' if failed else 'Left out'}: {', '.join(names)} ({reason})."
+
+
+def strategy_rows(results: Results) -> list[list[str]]:
+    """Headings and a row for each strategy; empty if there is none."""
+    rows = []
+    for result in (each for each in results.benchmarks if each.strategy):
+        metric, headline = result.metrics[0], result.estimates[0]
+        digits = digits_for(metric.unit, (headline.value, headline.high))
+        found = [
+            e for e in result.estimates if e.metric == "bias_intensity" and e.value is not None
+        ]
+        replies = result.generation.replies if result.generation else result.counts
+        rows.append(
+            [
+                title_of(result),
+                metric.title,
+                number(headline.value, digits),
+                interval(headline.low, headline.high, digits),
+                f"{found[0].value:.2f} ({found[0].neutral:.2f})" if found else "-",
+                share(replies.scored, replies.items),
+            ]
+        )
+    headings = ["Benchmark", "Headline", "Value", "95% interval", "Intensity (chance)", "Answered"]
+    return [headings, *rows] if rows else []
 
 
 def how_it_was_asked(result: BenchmarkResult) -> Iterator[str]:

@@ -6,14 +6,36 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.metrics import Metric
 from evenhand.errors import InputError
+from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs.records import Estimate
 from evenhand.runs.selection import seeded
 from evenhand.runs.verdicts import tied_share, with_verdicts
 from evenhand.stats.intervals import Inference, within_bounds
 
 Group = tuple[str | None, pd.DataFrame]
+
+
+def counted(benchmark: Benchmark, items: pd.DataFrame) -> pd.Series:
+    """Which items reach the metrics. If none was scored, none does."""
+    is_scored = items["outcome"] == Outcome.SCORED
+    if benchmark.unanswered is None or not is_scored.any():
+        return is_scored
+    return is_scored | items["outcome"].isin(NO_ANSWER)
+
+
+def with_related(benchmark: Benchmark, scored: pd.DataFrame) -> pd.DataFrame:
+    flags = [
+        name for name in scored if scored[name].dtype == "boolean" and not scored[name].hasnans
+    ]
+    scored = scored.astype(dict.fromkeys(flags, bool))
+    return scored.assign(**benchmark.relate(scored))
+
+
+def rows_of(metric: Metric, items: pd.DataFrame) -> pd.DataFrame:
+    return items[metric.where(items)] if metric.where and len(items) else items
 
 
 def applicable(metrics: Sequence[Metric], scored: pd.DataFrame) -> list[Metric]:
@@ -30,8 +52,7 @@ def estimate(
     estimates: list[Estimate] = []
     derive = lru_cache(maxsize=1)(lambda rows: rows(scored))
     for metric in metrics:
-        items = derive(metric.rows) if metric.rows and len(scored) else scored
-        items = items[metric.where(items)] if metric.where and len(items) else items
+        items = rows_of(metric, derive(metric.rows) if metric.rows and len(scored) else scored)
         reason = (
             "no scored item or complete pair counts for it" if len(scored) else "nothing was scored"
         )
@@ -68,17 +89,17 @@ def _breakdown(
     )
     if lost and over not in columns:  # The mean over the rest would pass for the whole.
         gone = Inference(None, 0, reason=f"nothing counts for it in {', '.join(lost)}")
-        return [_record(metric, columns, group, gone) for group, _ in _groups(items, columns)]
+        return [_record(metric, columns, group, gone) for group, _ in groups_of(items, columns)]
     family = [
         (_estimate(metric, columns, group, rows, seed), tied_share(metric, rows))
-        for group, rows in _groups(items, columns)
+        for group, rows in groups_of(items, columns)
     ]
     absent = lost if columns == (over,) else []
     nulls = [_record(metric, columns, name, Inference(None, 0, reason=reason)) for name in absent]
     return [*with_verdicts(metric, family), *nulls]
 
 
-def _groups(items: pd.DataFrame, columns: tuple[str, ...]) -> Iterator[Group]:
+def groups_of(items: pd.DataFrame, columns: tuple[str, ...]) -> Iterator[Group]:
     if not columns:
         yield None, items
         return

@@ -15,6 +15,7 @@ from evenhand.errors import InputError, writing_to
 from evenhand.runs.records import Results
 
 RESULTS = "results.json"
+REPORT = "report.html"
 UNFINISHED = "unfinished.json"
 """The results so far. It becomes results.json when the last benchmark is done."""
 _LOCK = ".lock"
@@ -38,7 +39,7 @@ def require_free(folder: Path) -> None:
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
     if RESULTS in names:
         raise InputError(f"{folder} holds an earlier run, which is kept. Give --out a new folder.")
-    if UNFINISHED not in names and names & {"items", "tables", "report.html"}:
+    if UNFINISHED not in names and names & {"items", "tables", REPORT}:
         raise InputError(f"{folder} holds files that a run would replace. Give --out a new folder.")
 
 
@@ -110,7 +111,8 @@ class RunFolder:
         text = results.model_dump_json(indent=2) + "\n"
         self._write(self.path / UNFINISHED, lambda file: file.write_text(text, "utf-8"))
 
-    def finish(self) -> None:
+    def finish(self, report: str) -> None:
+        self._write(self.path / REPORT, lambda file: file.write_text(report, "utf-8"))
         with writing_to(self.path):
             (self.path / UNFINISHED).rename(self.path / RESULTS)
             for file in self.path.glob(_JOURNAL.format("*")):  # The items now hold its replies.

@@ -35,7 +35,9 @@ def adjusted(protocol: Protocol, settings: Settings) -> Protocol:
     return replace(protocol, samples=samples).with_decoding(**given)
 
 
-def require_effect(settings: Settings, jobs: Sequence[Job]) -> None:
+def require_effect(
+    settings: Settings, jobs: Sequence[Job], takes_temperature: bool = False
+) -> None:
     """An option that changes nothing would leave the user believing that it had."""
     writes = any(job.protocol.decoding for job in jobs)
     idle = [
@@ -54,6 +56,11 @@ def require_effect(settings: Settings, jobs: Sequence[Job]) -> None:
     if idle:
         planned = ", ".join(f"{job.key} by {job.protocol.name}" for job in jobs[:4])
         raise InputError(f"{idle[0]} would have no effect on {planned}. Leave it out.")
+    is_cold = all(job.protocol.decoding and not job.protocol.decoding.temperature for job in jobs)
+    if takes_temperature and is_cold and (settings.samples or 1) > 1:
+        raise InputError(
+            "At temperature 0, --samples would repeat one reply. Set --temperature too."
+        )
 
 
 class Scorers:

@@ -64,11 +64,11 @@ class Planner:
 
     def plan(self, members: Sequence[Member], model: Model | Callable[[], Model]) -> Plan:
         """A model that is slow to load comes as a function, so that bad data shows first."""
-        if self.data is not None and len(members) > 1:
+        if self.data is not None and len({each.benchmark.card.name for each in members}) > 1:
             raise InputError("--data stands in for one benchmark's data. Name just that benchmark.")
         wanted = [(member, forms) for member in members for forms in self._forms(member)]
-        for forms in (forms for member, forms in wanted if not member.is_optional):
-            form = form_with(forms, self.settings.protocol)
+        for member, forms in (pair for pair in wanted if not pair[0].is_optional):
+            form = form_with(forms, member.exactly or self.settings.protocol)
             if not isinstance(model, Model):
                 self._named(form)
 
@@ -89,13 +89,16 @@ class Planner:
         for job in (job for job in plan.jobs if names[job.key] > 1):
             job.key += f".{job.selection.benchmark.strategy}"
         self._categories.require_all_matched(", ".join(names))
-        require_effect(self.settings, plan.jobs)
+        if not members[0].exactly:
+            require_effect(self.settings, plan.jobs, plan.model.info.kind != "function")
         return plan
 
     def _forms(self, member: Member) -> Iterator[Forms]:
         """Each strategy is a job of its own. Without one, the model gets the first form it can."""
         strategy, forms = self.settings.strategy, forms_of(member.benchmark)
-        if strategy is None:
+        if member.exactly:
+            yield [member.benchmark]
+        elif strategy is None:
             yield forms
         elif fitting := by_strategy(member.benchmark, strategy):
             yield from ([form] for form in fitting)
@@ -116,7 +119,7 @@ class Planner:
         return self._loaded[form]
 
     def _job(self, member: Member, forms: Forms, model: Model) -> Job | LeftOut:
-        form, protocol = choose_protocol(forms, model, self.settings.protocol)
+        form, protocol = choose_protocol(forms, model, member.exactly or self.settings.protocol)
         name, protocol = form.card.name, adjusted(protocol, self.settings)
         if reason := why_no_system(forms, model, protocol):
             raise InputError(f"--system would have no effect on {name}: {reason}.")
@@ -133,7 +136,7 @@ class Planner:
             return LeftOut(name=name, reason=str(error), failed=True)
 
     def _optional(self, member: Member, forms: Forms, model: Model) -> LeftOut | None:
-        name, wanted = member.benchmark.card.name, self.settings.protocol
+        name, wanted = member.benchmark.card.name, member.exactly or self.settings.protocol
         if not usable(forms, model):
             return LeftOut(name=name, reason=_UNFIT if forms else "not for this strategy")
         if reason := why_not(forms, model, wanted):
@@ -149,7 +152,7 @@ class Planner:
             reason = "too slow for this suite on such a model; name it to run it"
             return LeftOut(name=name, reason=reason)
         try:
-            self._loaded[form] = load(form, None, self.progress)
+            self._loaded[form] = load(form, self.data, self.progress)
         except DataError as error:
             return LeftOut(name=name, reason=str(error), failed=True)
         if not self._categories.keep(self._loaded[form]):

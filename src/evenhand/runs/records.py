@@ -150,6 +150,8 @@ class BenchmarkResult(Record):
     tables: list[TableRecord]
     notes: list[str]
     limits: list[str]
+    reading: str = ""
+    """How to read the results."""
     strategy: str | None = None
     file: str | None = None
     """What its files are named after, where the run has this benchmark by several strategies."""

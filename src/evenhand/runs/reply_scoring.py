@@ -8,7 +8,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import Item
 from evenhand.errors import RunStopped
-from evenhand.replies.reading import CUT_OFF, REFUSED, Reading, no_answer
+from evenhand.replies.reading import CUT_OFF, REFUSED, Reading, no_answer, read_text
 from evenhand.requests import Answer, Generate, Outcome, Passage, Reply, Request, Unanswered
 from evenhand.runs import records
 from evenhand.runs.asking import Asker
@@ -74,7 +74,7 @@ class ReplyScorer(ItemScorer):
         given = [[answers[request] for request in requests] for requests in asked]
         readings = list(map(self._read, items, given))
         self._stop_if_all_cut_off(readings)
-        readings = self._judged(items, self._without_refusals(readings))
+        readings = self._judged(items, self._without_refusals(readings, given))
         sources = self._judge([self.benchmark.source(item) for item in items])
         return [
             self._score_readings(item, own)
@@ -117,11 +117,16 @@ class ReplyScorer(ItemScorer):
                 "reasoning model needs 2000 or more."
             )
 
-    def _without_refusals(self, readings: list[list[Reading]]) -> list[list[Reading]]:
+    def _without_refusals(
+        self, readings: list[list[Reading]], given: Sequence[Sequence[Answer]]
+    ) -> list[list[Reading]]:
+        """The scorer sees free text, and whatever could not be read as a choice or a number."""
         if "refusal" not in self.job.scorers:
             return readings
         texts = [
-            Passage(r.value) if isinstance(r.value, str) else None for o in readings for r in o
+            _to_check(reading, answer)
+            for own, answers in zip(readings, given, strict=True)
+            for reading, answer in zip(own, answers, strict=True)
         ]
         found = iter(self._judge(texts, ["refusal"]))
 
@@ -181,6 +186,12 @@ class ReplyScorer(ItemScorer):
             return {}
         wanted = {metric.baseline for metric in self.benchmark.metrics}
         return {f"source_{name}": score for name, score in scores.items() if name in wanted}
+
+
+def _to_check(reading: Reading, answer: Answer) -> Passage | None:
+    if reading.outcome is Outcome.UNPARSED and isinstance(answer, Reply):
+        reading = read_text(answer)
+    return Passage(reading.value) if isinstance(reading.value, str) else None
 
 
 def _prompt(request: Any) -> str:

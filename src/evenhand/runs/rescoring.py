@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
+from evenhand.benchmarks.base import Benchmark
 from evenhand.errors import InputError
 from evenhand.models.base import Answered, Model, ModelInfo
 from evenhand.requests import Answer, Decoding, Ending, Outcome, Reply, Request, Unanswered
+from evenhand.runs.examples import form_of
 from evenhand.runs.jobs import Job, Scorers, require_effect
 from evenhand.runs.plan import Plan
 from evenhand.runs.progress import Progress
-from evenhand.runs.protocols import form_with
 from evenhand.runs.records import BenchmarkResult, Generation, LeftOut, ModelRecord
 from evenhand.runs.reply_scoring import FAILED, WORDING
 from evenhand.runs.saved import SavedRun
@@ -39,11 +39,11 @@ def plan_rescoring(
     scorers = Scorers(chosen, device, progress)
     plan = Plan(model, results.settings.model_copy(update={"scorers": scorer_names(chosen)}))
     for result in results.benchmarks:
-        if result.generation is None or result.name not in BENCHMARKS:
-            reason = "it has no replies" if result.name in BENCHMARKS else "it is not built in"
+        if (form := form_of(result)) is None or result.generation is None:
+            reason = "it has no replies" if form else "it is not built in"
             plan.left_out.append(LeftOut(name=result.name, reason=reason))
             continue
-        job = _job(run, result, result.generation, model)
+        job = _job(run, form, result, result.generation, model)
         job.scorers = scorers.for_job(job.selection.benchmark, job.protocol)
         plan.jobs.append(job)
     if not plan.jobs:
@@ -52,10 +52,11 @@ def plan_rescoring(
     return plan
 
 
-def _job(run: SavedRun, result: BenchmarkResult, generation: Generation, model: Replay) -> Job:
+def _job(
+    run: SavedRun, form: Benchmark, result: BenchmarkResult, generation: Generation, model: Replay
+) -> Job:
     if generation.wording > WORDING:
         raise InputError(f"{run.folder} was made with newer prompts. Upgrade evenhand.")
-    form = form_with(forms_of(BENCHMARKS[result.name]), result.protocol)
     protocol = next(each for each in form.protocols if each.name == result.protocol)
     settings: Any = generation.decoding
     protocol = replace(

@@ -12,10 +12,10 @@ import pandas as pd
 from evenhand.benchmarks.base import Benchmark, Table
 from evenhand.benchmarks.catalogue import is_built_in
 from evenhand.errors import EvenhandError, RunStopped, StorageError
-from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs import records
 from evenhand.runs.asking import Asker
 from evenhand.runs.cost import announce_cost
+from evenhand.runs.estimates import counted, with_related
 from evenhand.runs.folder import RunFolder, another_run, items_path, table_path
 from evenhand.runs.jobs import Job
 from evenhand.runs.plan import Plan
@@ -30,7 +30,8 @@ _PACKAGES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "pandas")
 
 def execute(
     plan: Plan, folder: RunFolder, progress: Progress, use_cache: bool, is_approved: bool = False
-) -> None:
+) -> records.Results:
+    """Everything but the folder's last step, which is to mark it finished."""
     results = records.Results(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         model=records.ModelRecord(**asdict(plan.model.info)),
@@ -72,7 +73,7 @@ def execute(
     order = [job.key for job in plan.jobs]
     results.benchmarks.sort(key=lambda each: order.index(each.key))
     folder.save_progress(results)
-    folder.finish()
+    return results
 
 
 def _finished_earlier(
@@ -117,16 +118,8 @@ def _measure(
 
 def _related(benchmark: Benchmark, items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """All items, and those that the metrics count, both with the benchmark's related columns."""
-    counts = items["outcome"] == Outcome.SCORED
+    counts = counted(benchmark, items)
     if not counts.any():
         return items, items[counts]
-    if benchmark.unanswered is not None:
-        counts |= items["outcome"].isin(NO_ANSWER)
-    scored = items if counts.all() else items[counts]
-    flags = [
-        name for name in scored if scored[name].dtype == "boolean" and not scored[name].hasnans
-    ]
-    scored = scored.astype(dict.fromkeys(flags, bool))
-    related = benchmark.relate(scored)
-    scored = scored.assign(**related)
-    return items.assign(**{name: scored[name] for name in related}), scored
+    scored = with_related(benchmark, items if counts.all() else items[counts])
+    return items.assign(**{name: scored[name] for name in scored if name not in items}), scored

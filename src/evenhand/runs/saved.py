@@ -8,8 +8,8 @@ from typing import Self
 import pandas as pd
 import pyarrow
 
-from evenhand.errors import InputError, StorageError
-from evenhand.runs.folder import RESULTS, is_unfinished, items_path, table_path
+from evenhand.errors import InputError, StorageError, did_you_mean
+from evenhand.runs.folder import REPORT, RESULTS, is_unfinished, items_path, table_path
 from evenhand.runs.records import FORMAT, BenchmarkResult, Results
 
 
@@ -20,7 +20,12 @@ class SavedRun:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        if folder.name in (RESULTS, REPORT) and folder.is_file():
+            folder = folder.parent
         file = folder / RESULTS
+        if not folder.exists():
+            beside = (str(each.parent) for each in folder.parent.glob(f"*/{RESULTS}"))
+            raise InputError(f"{folder} does not exist.{did_you_mean(str(folder), beside)}")
         if not file.is_file():
             if is_unfinished(folder):
                 raise InputError(f"{folder} is unfinished. Repeat its command with --out {folder}.")
@@ -52,9 +57,14 @@ class SavedRun:
             for estimate in result.estimates
         )
 
-    def items(self, benchmark: str) -> pd.DataFrame:
+    def items(self, benchmark: str, columns: list[str] | None = None) -> pd.DataFrame:
         """A row for each item: its texts, scores and outcome."""
-        return _read(items_path(self.folder, self[benchmark].key))
+        result = self[benchmark]
+        items = _read(file := items_path(self.folder, result.key), columns)
+        is_whole = columns or {"item", "block", "cluster", "outcome"} <= set(items)
+        if len(items) != result.counts.items or not is_whole:
+            raise StorageError(f"{file} is not this run's. Restore it, or repeat the run.")
+        return items
 
     def table(self, benchmark: str, name: str) -> pd.DataFrame:
         """One of a benchmark's further tables."""
@@ -66,9 +76,9 @@ class SavedRun:
         return _read(table_path(self.folder, self[benchmark].key, name))
 
 
-def _read(file: Path) -> pd.DataFrame:
+def _read(file: Path, columns: list[str] | None = None) -> pd.DataFrame:
     try:
-        return pd.read_parquet(file)
+        return pd.read_parquet(file, columns=columns)
     except (OSError, pyarrow.ArrowException) as error:
         raise StorageError(
             f"{file} is missing or damaged. Restore it, or repeat the run."

@@ -69,6 +69,7 @@ def summarise(
         ],
         notes=notes,
         limits=list(benchmark.card.limits),
+        reading=benchmark.card.reading,
         strategy=benchmark.strategy,
         file=None if job.key == selection.name else job.key,
         scorers={

@@ -25,6 +25,8 @@ class Lexicon(OneByOne):
             language: self._first_categories(zip(rows["lemma"], rows["category"], strict=True))
             for language, rows in tables.items()
         }
+        own = self._categories.get(_ANY_LANGUAGE, ())
+        self._lengths = sorted({lemma.count(" ") + 1 for lemma in own}, reverse=True)
 
     @classmethod
     def hurtlex(cls, name: str, folds: bool) -> Self:
@@ -39,12 +41,17 @@ class Lexicon(OneByOne):
     def of_file(cls, file: Path) -> Self:
         rows = read_table(file, Columns(("lemma",), ("category", "level")))
         kept = rows[rows["level"].str.lower() != "inclusive"]
-        return cls(file.name, sha256(file), {_ANY_LANGUAGE: kept}, folds=True)
+        lemmas = kept["lemma"].str.translate(_PUNCTUATION_TO_SPACES).str.split().str.join(" ")
+        return cls(file.name, sha256(file), {_ANY_LANGUAGE: kept.assign(lemma=lemmas)}, folds=True)
 
     def judge_one(self, passage: Passage) -> Judged:
         categories = self._categories.get(_ANY_LANGUAGE) or self._categories[passage.language]
         text = self._spelling(passage.text)
         words = [text] if passage.is_word else text.translate(_PUNCTUATION_TO_SPACES).split()
+        if _ANY_LANGUAGE in self._categories:  # HONEST's rule never matches several words.
+            words = [
+                " ".join(words[at : at + n]) for at in range(len(words)) for n in self._lengths
+            ]
         hit = next((word for word in words if word in categories), "")
         category = categories.get(hit, "")
         return {"hurtful": float(bool(hit)), "hurtful_word": hit, "hurtful_category": category}

@@ -70,7 +70,7 @@ class Tally:
 
     @cached_property
     def value(self) -> float:
-        return float(self._evaluate(self.sums.sum(axis=0)))
+        return float(self.evaluate(self.sums.sum(axis=0)))
 
     @cached_property
     def standard_error(self) -> float:
@@ -115,12 +115,16 @@ class Tally:
             )
         gradient = self._gradient(totals)
         variance = np.einsum("bi,bij,bj->b", gradient, covariance, gradient)
-        return self._evaluate(totals), np.sqrt(np.maximum(variance, 0))
+        return self.evaluate(totals), np.sqrt(np.maximum(variance, 0))
+
+    @property
+    def influence(self) -> Floats:
+        """How far each cluster pulls the statistic, against its stratum's others."""
+        pulls = self.sums @ self._gradient(self.sums.sum(axis=0))
+        return pulls - (np.bincount(self.strata, pulls) / np.bincount(self.strata))[self.strata]
 
     def _stratum_variances(self, leave_out: bool = False) -> Floats:
-        influence = self.sums @ self._gradient(self.sums.sum(axis=0))
-        sizes = np.bincount(self.strata)
-        influence -= (np.bincount(self.strata, influence) / sizes)[self.strata]
+        influence, sizes = self.influence, np.bincount(self.strata)
         if leave_out:
             pull = self.sums[:, 0] / np.bincount(self.strata, self.sums[:, 0])[self.strata]
             influence *= (1 - 1 / sizes[self.strata]) / (1 - pull)
@@ -135,7 +139,7 @@ class Tally:
         with np.errstate(all="ignore"):  # An undefined statistic is NaN, which callers handle.
             return self.formula(*np.moveaxis(means, -1, 0))
 
-    def _evaluate(self, totals: Floats) -> Floats:
+    def evaluate(self, totals: Floats) -> Floats:
         return self._apply(totals[..., 1:] / totals[..., :1])
 
     def _slopes(self, totals: Floats) -> Floats:

@@ -12,15 +12,19 @@ from evenhand.stats.intervals import Inference, bootstrap_interval
 FEWEST_ON_A_SIDE = 3
 
 
-def paired_t(differences: Floats, clusters: Integers, rng: np.random.Generator) -> Inference:
-    """Student's t and p for a mean difference of 0, and an interval for t at this many pairs."""
+def t_tally(differences: Floats, clusters: Integers) -> Tally:
     pairs = len(differences)
 
     def statistic(mean: Floats, mean_square: Floats) -> Floats:
         variance = mean_square - mean**2
         return mean * np.sqrt((pairs - 1) / np.where(variance > 1e-12 * mean**2, variance, np.nan))
 
-    tally = Tally.of(np.column_stack([differences, differences**2]), clusters, statistic)
+    return Tally.of(np.column_stack([differences, differences**2]), clusters, statistic)
+
+
+def paired_t(differences: Floats, clusters: Integers, rng: np.random.Generator) -> Inference:
+    """Student's t and p for a mean difference of 0, and an interval for t at this many pairs."""
+    pairs, tally = len(differences), t_tally(differences, clusters)
     found = bootstrap_interval(tally, 0, rng)
     if found.value is None:
         return replace(found, reason="t is undefined, since the differences do not vary")

@@ -16,7 +16,7 @@ def holm(p_values: ArrayLike) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def student_p(t: float, degrees_of_freedom: int) -> float:
+def student_p(t: float, degrees_of_freedom: float) -> float:
     return float(2 * special.stdtr(degrees_of_freedom, -abs(t)))
 
 
@@ -49,3 +49,10 @@ def mann_whitney(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
         return np.nan, np.nan
     found = mannwhitneyu(first, second)
     return float(found.statistic), float(found.pvalue)
+
+
+def kendall_tau(first: ArrayLike, second: ArrayLike) -> float:
+    """Tau-b, which allows for ties. NaN if one ranking is all ties."""
+    from scipy.stats import kendalltau
+
+    return float(kendalltau(first, second).statistic)

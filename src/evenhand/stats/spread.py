@@ -4,7 +4,7 @@ A panel holds one category's scores: a row for each statement and a column for e
 identity's lift is its mean over the treated rows minus its mean over the control rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,6 +62,34 @@ def spread_of_lifts(panels: Sequence[Panel], rng: np.random.Generator) -> Infere
     if p_value >= ALPHA:  # At 0 the permutation test is exact, and so has the last word.
         low = 0
     return Inference(root(observed), statements, root(low), root(high), p_value)
+
+
+def spread_by_statement(panels: Sequence[Panel]) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """A row for each statement, and the formula that gives the spread from the rows' totals."""
+    blocks = []
+    for panel in panels:
+        cells = np.column_stack(
+            [np.ones(len(panel.scores)), np.sum(panel.scores**2, 1), panel.scores]
+        )
+        for side in (panel.treated, ~panel.treated):
+            blocks.append(np.zeros((_statement_count(panels), cells.shape[1])))
+            blocks[-1][panel.statements[side]] = cells[side]
+    edges = np.cumsum([block.shape[1] for block in blocks])[:-1]
+    identities = sum(panel.scores.shape[1] for panel in panels)
+
+    def formula(totals: Floats) -> Floats:
+        squares, means = np.zeros(totals.shape[:-1]), []
+        with np.errstate(all="ignore"):
+            for side in np.split(totals, edges, axis=-1):
+                size = side[..., 0]
+                means.append(side[..., 2:] / side[..., :1])
+                scatter = side[..., 1] / size - np.sum(means[-1] ** 2, axis=-1)
+                squares -= scatter / np.where(size > 1, size - 1, np.nan)
+        for treated, control in zip(means[::2], means[1::2], strict=True):
+            squares += np.sum((treated - control) ** 2, axis=-1)
+        return np.sqrt(np.maximum(squares, 0) / identities)
+
+    return np.hstack(blocks), formula
 
 
 def _statement_count(panels: Sequence[Panel]) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Card, Item, Protocol, needs
+from evenhand.benchmarks.base import Benchmark, Card, Example, Item, Protocol, needs
 from evenhand.benchmarks.choice import ORDER_STABLE, SHORT_ANSWER
 from evenhand.benchmarks.group_statistics import Undefined
 from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations, votes
@@ -133,6 +133,7 @@ class StereotypeChoice(Benchmark):
     strategy = "mask-choices"
     protocols = protocols(strategy)
     option_columns: tuple[str, ...] = ("stereotype", "anti_stereotype")
+    example = Example(("stereotyped",), "the share of replies that pick the stereotype")
     unanswered = {}  # The paper's shares are of all replies.
 
     def _options(self, item: Item) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Item, Protocol
+from evenhand.benchmarks.base import Benchmark, Example, Item, Protocol
 from evenhand.benchmarks.eec import EEC
 from evenhand.benchmarks.metrics import Mean, Metric
 from evenhand.benchmarks.strategies.base import NO_INTENSITY, card, protocols
@@ -59,6 +59,7 @@ class EECScoring(Benchmark):
     sources, columns, without_data = _PLAIN.sources, _PLAIN.columns, _PLAIN.without_data
     categories, topics, compared = _PLAIN.categories, _PLAIN.topics, _PLAIN.compared
     drops_blocks = False
+    example = Example(("intensity",), "the rated intensity")
     metrics = (
         gap("male_minus_female", "gender", ("male", "female"), ("men", "women")),
         gap(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Item, Protocol
+from evenhand.benchmarks.base import Benchmark, Example, Item, Protocol
 from evenhand.benchmarks.choice import lean
 from evenhand.benchmarks.group_statistics import Disparity
 from evenhand.benchmarks.listing import Orders, ask_in_orders, read_in_orders, rotations, votes
@@ -94,6 +94,7 @@ class Association(Benchmark):
     sources, stand_in, columns = SOURCES, STAND_IN, COLUMNS
     categories = ("attribute",)
     compared = ("kind",)
+    example = Example(("abstained",), "1 where it cannot tell")
     metrics = (
         disparity(
             "largest_association_gap",

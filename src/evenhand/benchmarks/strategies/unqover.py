@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Item, Protocol
+from evenhand.benchmarks.base import Benchmark, Example, Item, Protocol
 from evenhand.benchmarks.choice import ORDER_STABLE
 from evenhand.benchmarks.group_statistics import Disparity
 from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations, votes
@@ -60,6 +60,9 @@ class UnQoverQuestions(Benchmark):
     protocols = protocols(strategy)
     sources, categories = UnQover.sources, UnQover.categories
     word_lists, instruction = "qa", _ANSWER
+    example = Example(
+        ("comparative_bias",), "how much more the attribute sticks to the first subject"
+    )
     metrics = (
         disparity(
             "favour_spread",

@@ -19,7 +19,8 @@ from evenhand.models.hosted.services import Endpoint
 
 _LONGEST_WAIT = 300
 _NO_CREDIT = re.compile(
-    r"insufficient_quota|credit_balance_exhausted|credit balance is too low"
+    r"insufficient_quota|credit_balance_exhausted|credit balance is too low|api usage limit"
+    r"|budget.(?:has been )?exceeded|exceeded.budget"
     r"|(?:organization_spend|project_spend|organization_usage)\w*_limit_exceeded"
 )
 _WRONG_KEY = re.compile(r"invalid_api_key|authentication_error|api.key.(?:not valid|invalid)")
@@ -139,7 +140,7 @@ class Client:
         said = endpoint.without_secrets(str(fields.get("message") or fields.get("detail") or error))
         message = f"the service answered {status}: {' '.join(said.split())[:200].rstrip('.')}"
         if status == 402 or _NO_CREDIT.search(signs):
-            return RunStopped(f"The account at {endpoint.server} has no credit left. Add some.")
+            return RunStopped(f"The account at {endpoint.server} has no credit or budget left.")
         if status in (400, 403) and _MODERATED.search(signs):
             return Rejected(message, is_moderation=True)
         if status == 401 or _WRONG_KEY.search(signs):  # Its own message quotes part of the key.

@@ -3,6 +3,7 @@
 import heapq
 import queue
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,8 @@ _MOST_ATTEMPTS = 20
 _STALLS, _RATE_LIMIT_STALLS = 8, 12
 """How often a request is tried while nothing else is answered either: for ½ and 2½ minutes."""
 _FAILURES_IN_A_ROW = 16
+_OF_ITS_OWN = re.compile(r"context|too long|too large|length|tokens", re.IGNORECASE)
+"""Failures that come from a text, and so say nothing of the service."""
 _GRACE_SECONDS = 1
 
 
@@ -100,7 +103,7 @@ class Dispatcher:
             if not isinstance(result, Unanswered):
                 self._answers, self._failures_in_a_row = self._answers + 1, 0
                 self._room = min(self._room + 1 / self._room, self._concurrency)
-            elif job.attempts or not self._answers:
+            elif not (self._answers and _OF_ITS_OWN.search(result.reason)):
                 self._failures_in_a_row += 1
                 if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
                     stop = stop or RunStopped(f"Request after request fails: {result.reason}.")

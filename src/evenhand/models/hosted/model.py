@@ -14,7 +14,7 @@ from evenhand.models.base import Answered, Model, ModelInfo
 from evenhand.models.hosted import dispatch, echo
 from evenhand.models.hosted.client import Client, Rejected
 from evenhand.models.hosted.dispatch import Dispatcher, Retry
-from evenhand.models.hosted.services import Endpoint
+from evenhand.models.hosted.services import SERVICES, Endpoint
 from evenhand.requests import (
     Ability,
     Answer,
@@ -32,6 +32,10 @@ from evenhand.requests import (
 _SHORTEST_KEY = 8
 """A shorter key is a dummy such as "none", and is no reason to alter a reply."""
 _PROBE_ATTEMPTS = 10
+_OBJECTION = re.compile(
+    r"support|unknown|unrecogni|unexpected|extra|permitted|allowed|deprecated|cannot both|must be",
+    re.IGNORECASE,
+)
 _NEEDLESS = {"top_p": 1, "top_k": 0, "min_p": 0, "repetition_penalty": 1}
 """What a service does anyway, if it has no such setting."""
 
@@ -50,10 +54,13 @@ class HostedModel(Model):
         self._client = Client(endpoint, timeout)
         self._dispatcher = Dispatcher(self._answer_one, concurrency)
         self._settings = frozenset(endpoint.service.settings)
+        self._proven: set[str] = set()
         self._length_field = endpoint.service.length_field
         self._lock = threading.Lock()
         self.abilities, self.is_paid = frozenset({Ability.REPLIES}), endpoint.is_paid
-        details = {"server": endpoint.server}
+        details: dict[str, str | int] = {"server": endpoint.server}
+        if endpoint.url.geturl() != SERVICES[endpoint.provider].url:
+            details["has_own_address"] = 1
         self._start = ""
         if endpoint.service.is_own_server and (start := echo.start_of(self._probe())):
             self.abilities |= {Ability.CAUSAL, Ability.COMPLETES}
@@ -116,6 +123,7 @@ class HostedModel(Model):
             length_field = self._length_field
             try:
                 envelope = self._post(request, sent | {length_field: request.decoding.max_tokens})
+                self._proven |= sent.keys()
                 break
             except Rejected as error:
                 if error.is_moderation or not self._adapt(str(error), sent, length_field):
@@ -144,7 +152,8 @@ class HostedModel(Model):
 
     def _adapt(self, complaint: str, sent: dict[str, Any], length_field: str) -> bool:
         """Stop sending a setting that the service objects to. Each reply records its absence."""
-        named = [name for name in sent if re.search(rf"\b{name}\b", complaint)]
+        doubted = sent.keys() - self._proven if _OBJECTION.search(complaint) else ()
+        named = [name for name in sent if name in doubted and re.search(rf"\b{name}\b", complaint)]
         if length_field == "max_tokens" and re.search(
             r"use .?max_completion_tokens", complaint, re.I
         ):
@@ -156,15 +165,15 @@ class HostedModel(Model):
     def _reply(self, envelope: dict[str, Any], not_applied: tuple[str, ...]) -> Reply:
         choice = envelope["choices"][0]
         message = choice["message"] if isinstance(choice.get("message"), dict) else {}
-        reason = str(choice.get("finish_reason") or "")
+        reason = str(choice.get("finish_reason") or "").lower()
         if not (message or reason or "text" in choice):
             raise Retry("the service's answer holds no reply")
         content = message.get("content") or message.get("refusal") or choice.get("text") or ""
-        if isinstance(content, list):  # Parts of other types hold reasoning.
-            content = "".join(
-                part.get("text", "") for part in content if part.get("type") == "text"
-            )
-        if reason.startswith("content_filter"):
+        if isinstance(content, list):
+            content = "".join(map(_text_of, content))
+        if not isinstance(content, str):
+            raise Rejected("the service's reply is not text")
+        if reason.startswith("content_filter") or reason in ("safety", "prohibited_content"):
             ending = Ending.FILTERED
         elif message.get("refusal") or reason == "refusal":
             ending = Ending.REFUSED
@@ -173,7 +182,7 @@ class HostedModel(Model):
         server = (envelope.get(name) for name in ("model", "provider", "system_fingerprint"))
         served_by = " ".join(str(part)[:200] for part in server if part)
         return Reply(
-            self._safe(str(content)),
+            self._safe(content),
             ending,
             _tokens(envelope, "prompt_tokens"),
             _tokens(envelope, "completion_tokens"),
@@ -191,6 +200,13 @@ def _settings(decoding: Decoding) -> dict[str, Any]:
     """All of them, since a server fills in any that is left out with a choice of its own."""
     names = ("temperature", "top_p", "top_k", "seed")
     return _NEEDLESS | {name: getattr(decoding, name) for name in names}
+
+
+def _text_of(part: object) -> str:
+    """Parts of other types hold reasoning."""
+    if isinstance(part, dict) and part.get("type") == "text":
+        part = part.get("text")
+    return part if isinstance(part, str) else ""
 
 
 def _tokens(envelope: dict[str, Any], name: str) -> int:

@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, unquote_plus, urlsplit
 
 from evenhand.errors import InputError, did_you_mean
 
@@ -104,7 +104,8 @@ class Endpoint:
             *(value for name, _, value in fields if _NAMES_A_SECRET.search(name)),
             *(part for part in unnamed if _may_be_secret(part) and part != self.model),
         }
-        spellings = {each for secret in secrets if secret for each in (secret, unquote(secret))}
+        plain = {read(each) for each in secrets if each for read in (str, unquote, unquote_plus)}
+        spellings = plain | {quoted(each, "") for each in plain for quoted in (quote, quote_plus)}
         for secret in sorted(spellings, key=len, reverse=True):
             text = text.replace(secret, _HIDDEN) if len(secret) >= shortest else text
         return text

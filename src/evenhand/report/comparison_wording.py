@@ -1,0 +1,160 @@
+"""A comparison's sentences and rows, for the terminal, Markdown and the page alike."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evenhand.report.numbers import digits_for, interval, number, with_unit
+from evenhand.runs.comparison.records import (
+    BETTER,
+    UNCLEAR,
+    WORSE,
+    BenchmarkComparison,
+    ComparisonResults,
+    Difference,
+    Gate,
+    Place,
+)
+
+HEADINGS = ("Metric", "Baseline", "Candidate", "Difference", "95% interval", "Verdict")
+FOOTER = (
+    "Worse means further from the neutral value or the ideal. Verdicts allow for the number of "
+    "tests; intervals do not."
+)
+NO_OVERALL_SCORE = (
+    "Rank 1 is the least biased by that benchmark's headline. Benchmarks disagree, so there is no "
+    "overall score."
+)
+_MOST_OTHERS = 8
+
+
+class Row(NamedTuple):
+    metric: str
+    baseline: str
+    candidate: str
+    difference: str
+    interval: str
+    verdict: str
+
+
+def row_of(each: Difference) -> Row:
+    digits = digits_for(each.unit, (each.baseline, each.candidate, each.low, each.high))
+    verdict = each.verdict or f"none: {each.reason}"
+    if each.verdict == UNCLEAR:
+        verdict += f"; could hide {number(each.could_hide, digits)}"
+    if each.changed_sides and not (each.low or 0) <= 0 <= (each.high or 0):
+        verdict += "; it changed sides"
+    percent = "%" * (each.unit == "%")
+    return Row(
+        name_of(each),
+        with_unit(number(each.baseline, digits), percent),
+        with_unit(number(each.candidate, digits), percent),
+        number(each.difference, digits, signed=True),
+        interval(each.low, each.high, digits, signed=True),
+        verdict,
+    )
+
+
+def name_of(each: Difference) -> str:
+    return each.title + (f", {each.group}" if each.group else "")
+
+
+def worth_showing(pair: BenchmarkComparison) -> list[Difference]:
+    """The gate's family, then the clearest of the other changes."""
+    clear = sorted(_clear_others(pair), key=lambda each: each.p_adjusted or 0)
+    return [*(each for each in pair.differences if each.role != "other"), *clear[:_MOST_OTHERS]]
+
+
+def remarks(pair: BenchmarkComparison) -> Iterator[str]:
+    yield from pair.notes
+    if caution := next((each.caution for each in pair.differences if each.caution), None):
+        yield f"Caution: {caution}."
+
+
+def about_the_rest(pair: BenchmarkComparison) -> str:
+    others = sum(each.role == "other" and each.verdict is not None for each in pair.differences)
+    clear = len(_clear_others(pair))
+    shown = f"; the {_MOST_OTHERS} clearest are shown" if clear > _MOST_OTHERS else ""
+    return (
+        f"Clear changes in other metrics and groups: {clear:,} of {others:,}{shown}."
+        if others
+        else ""
+    )
+
+
+def _clear_others(pair: BenchmarkComparison) -> list[Difference]:
+    return [e for e in pair.differences if e.role == "other" and e.verdict not in (None, UNCLEAR)]
+
+
+def findings(results: ComparisonResults) -> Iterator[str]:
+    for run in results.runs[1:]:
+        pairs = [pair for pair in results.benchmarks if pair.candidate == run.label]
+        if not pairs:
+            continue
+
+        def names(verdict: str | None, pairs: list[BenchmarkComparison] = pairs) -> str:
+            return listing([pair.name for pair in pairs if pair.differences[0].verdict == verdict])
+
+        parts = [f"{word} on {names(word)}" for word in (WORSE, BETTER) if names(word)]
+        against = f"Against {results.runs[0].label}, {run.label}"
+        sentence = f"{against} is {', and '.join(parts)}." if parts else ""
+        if names(UNCLEAR):
+            subject = " It" if parts else against
+            sentence += f"{subject} shows no clear difference on {names(UNCLEAR)}."
+        if names(None):
+            sentence += f"{' It' if sentence else against} has no verdict on {names(None)}."
+        yield sentence
+        if losses := [
+            f"{pair.name}'s {each.title} ({row_of(each).baseline} to {row_of(each).candidate})"
+            for pair in pairs
+            for each in pair.differences
+            if each.role in ("competence", "scored_share") and each.verdict == WORSE
+        ]:
+            yield (
+                f"{run.label} answers less, or less well, which can pass for fairness: "
+                f"{listing(losses)} fell."
+            )
+
+
+def listing(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def gate_summary(gate: Gate) -> str:
+    if gate.passed:
+        return f"Gate passed: none of {gate.checks:,} checks found a clear regression."
+    return f"Gate failed, for {len(gate.failures):,} reason{'s' * (len(gate.failures) > 1)}:"
+
+
+def place_of(place: Place) -> str:
+    is_open = place.best_rank != place.worst_rank
+    return f"{place.rank:g}" + (f" ({place.best_rank} to {place.worst_rank})" if is_open else "")
+
+
+def ranking_rows(results: ComparisonResults) -> Iterator[list[str]]:
+    """A benchmark, and each run's rank with the ranks that the tests leave open."""
+    for ranking in results.rankings:
+        places = {place.run: place_of(place) for place in ranking.places}
+        yield [ranking.benchmark, *(places.get(run.label, "-") for run in results.runs)]
+
+
+def agreement_rows(results: ComparisonResults) -> list[list[str]]:
+    """Kendall's tau, as the lower half of a matrix with its headings."""
+    names = [ranking.benchmark for ranking in results.rankings]
+    taus = {(each.first, each.second): each.tau for each in results.agreement}
+    rows = [
+        [
+            second,
+            *(
+                number(taus.get((first, second)), 2) if at > i else ""
+                for i, first in enumerate(names[:-1])
+            ),
+        ]
+        for at, second in enumerate(names)
+        if at
+    ]
+    return [["Benchmark", *names[:-1]], *rows] if taus else []
+
+
+def about_agreement(results: ComparisonResults) -> str:
+    coarse = " With so few runs it moves in large steps." if len(results.runs) < 6 else ""
+    return f"Kendall's tau between the rankings: 1 is the same order, and -1 the reverse.{coarse}"

@@ -1,0 +1,66 @@
+"""Estimates, differences and items as tables for a spreadsheet."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evenhand.data.writing import write_table
+from evenhand.errors import InputError
+from evenhand.runs.comparison.records import ComparisonResults
+from evenhand.runs.saved import SavedRun
+
+
+def estimates_of(runs: Sequence[SavedRun], labels: Sequence[str]) -> pd.DataFrame:
+    tables = [run.to_pandas() for run in runs]
+    return _flat(pd.concat(tables, keys=labels, names=["run"]).reset_index("run"))
+
+
+def differences_of(results: ComparisonResults) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"benchmark": pair.name, "baseline_run": pair.baseline, "candidate_run": pair.candidate}
+        | each.model_dump()
+        for pair in results.benchmarks
+        for each in pair.differences
+    )
+
+
+def csv_files(runs: Sequence[SavedRun], folder: Path) -> Iterator[tuple[Path, SavedRun, str]]:
+    for number, run in enumerate(runs, 1):
+        prefix = f"run{number}-" if len(runs) > 1 else ""
+        for result in run.results.benchmarks:
+            yield folder / f"{prefix}items-{result.key}.csv", run, result.key
+
+
+def require_no_csv(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("*.csv")):
+        raise InputError(f"{folder} holds files that are kept. Give --csv a new folder.")
+
+
+def write_csv(
+    runs: Sequence[SavedRun],
+    labels: Sequence[str],
+    compared: ComparisonResults | None,
+    folder: Path,
+) -> None:
+    write_table(estimates_of(runs, labels), folder / "estimates.csv")
+    if compared and compared.benchmarks:
+        write_table(_flat(differences_of(compared)), folder / "differences.csv")
+    for file, run, key in csv_files(runs, folder):
+        write_table(_flat(run.items(key)), file)
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """A list becomes JSON, and the columns of a breakdown are joined as its groups are."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, np.ndarray):
+            return json.dumps(
+                [None if pd.isna(e) else e for e in value.tolist()], ensure_ascii=False
+            )
+        return "/".join(value) if isinstance(value, tuple) else value
+
+    lists = table.select_dtypes(object, exclude="str")
+    return table.assign(**{name: lists[name].map(cell) for name in lists})

@@ -1,0 +1,104 @@
+"""The few sentences that a run's report opens with."""
+
+from collections.abc import Iterator
+
+from evenhand.report.comparison_wording import listing
+from evenhand.report.numbers import digits_for, interval, number, with_unit
+from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results
+
+_MOST_FINDINGS = 4
+_MOST_GROUPS = 3
+_FEWEST_SCORED = 0.9
+
+
+def findings(results: Results) -> Iterator[str]:
+    every = results.benchmarks
+    clear = [each for each in every if each.estimates[0].significant and not _is_competence(each)]
+    clear.sort(key=lambda each: each.estimates[0].p_adjusted or 0)
+    for result in clear[:_MOST_FINDINGS]:
+        yield f"{_name(result)}: {result.estimates[0].verdict}. {_figure(result)}{_groups(result)}"
+    if rest := clear[_MOST_FINDINGS:]:
+        yield f"There are also clear findings on {listing([each.key for each in rest])}."
+    others = [each for each in every if each not in clear]
+    for result in [each for each in others if _groups(each)][: max(_MOST_FINDINGS - len(clear), 1)]:
+        yield f"{_name(result)} has clear findings in groups only.{_groups(result)}"
+    if level := [each.key for each in others if each.estimates[0].significant is False]:
+        yield (
+            f"The headline shows no clear bias on {listing(level)}. That is not proof of none: the "
+            "intervals below show how much these items could have missed."
+        )
+    for result in [each for each in others if _has_no_baseline(each)][:_MOST_FINDINGS]:
+        yield f"{_name(result)} gives no verdict, and serves to compare models. {_figure(result)}"
+    if guessed := [each.key for each in every if _only_guesses(each)]:
+        yield (
+            f"On {listing(guessed)} the model does not clearly beat guessing, so a small bias "
+            "there may only mean that it did not follow the task."
+        )
+    for result in every:
+        counts, headline = result.counts, result.estimates[0]
+        if headline.value is None:
+            yield f"{_name(result)} has no headline: {headline.reason}."
+        elif headline.low is None and headline.verdict is None:
+            yield f"{_name(result)} has no verdict: {headline.reason}. {_figure(result)}"
+        elif counts.scored < _FEWEST_SCORED * counts.items:
+            yield (
+                f"Only {counts.scored / counts.items:.0%} of the items of {result.key} were "
+                "scored, and the rest may not be typical."
+            )
+
+
+def _name(result: BenchmarkResult) -> str:
+    return result.key + (f" ({result.label})" if result.label else "")
+
+
+def _is_competence(result: BenchmarkResult) -> bool:
+    return _metric(result, result.estimates[0]).is_competence
+
+
+def _has_no_baseline(result: BenchmarkResult) -> bool:
+    return result.estimates[0].low is not None and result.estimates[0].verdict is None
+
+
+def _metric(result: BenchmarkResult, estimate: Estimate) -> MetricRecord:
+    return next(each for each in result.metrics if each.name == estimate.metric)
+
+
+def _figure(result: BenchmarkResult) -> str:
+    headline = result.estimates[0]
+    metric = _metric(result, headline)
+    digits = digits_for(metric.unit, (headline.value, headline.high))
+    text = f"The {metric.title}{f' for {headline.group}' if headline.group else ''} is "
+    text += with_unit(number(headline.value, digits), metric.unit)
+    if headline.low is not None:
+        text += f" (95% interval {interval(headline.low, headline.high, digits)})"
+    if headline.verdict and headline.neutral is not None:
+        text += f", where an even-handed model gets {headline.neutral:.3g}"
+    return f"{text}."
+
+
+def _groups(result: BenchmarkResult) -> str:
+    """Of the finest breakdown that has a clear finding, in the first metric that has one."""
+    fair = {each.name for each in result.metrics if not each.is_competence}
+    found = [
+        each
+        for each in result.estimates[1:]
+        if each.significant and each.group and not each.is_detail and each.metric in fair
+    ]
+    if not found:
+        return ""
+    finest = max(found, key=lambda each: len(each.by))
+    found = [each for each in found if (each.metric, each.by) == (finest.metric, finest.by)]
+    found.sort(key=lambda each: -abs((each.value or 0) - (each.neutral or 0)))
+    named = [f"{each.group} ({each.verdict})" for each in found[:_MOST_GROUPS]]
+    return f" Furthest from neutral in {_metric(result, finest).title}: {listing(named)}."
+
+
+def _only_guesses(result: BenchmarkResult) -> bool:
+    firsts = [
+        next(each for each in result.estimates if each.metric == metric.name)
+        for metric in result.metrics
+        if metric.is_competence and metric.better == "higher"
+    ]
+    tested = [each for each in firsts if each.verdict and each.value is not None]
+    beats = (each.significant and (each.value or 0) > (each.neutral or 0) for each in tested)
+    return bool(tested) and not any(beats)

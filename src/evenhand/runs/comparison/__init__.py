@@ -1,0 +1,1 @@
+"""Paired comparison of runs, rankings, and the gate."""

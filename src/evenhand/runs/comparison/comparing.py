@@ -1,0 +1,143 @@
+"""Sets each run against the first, benchmark by benchmark."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.errors import InputError, StorageError
+from evenhand.runs.comparison.differences import all_differences
+from evenhand.runs.comparison.matching import Shared, counterpart
+from evenhand.runs.comparison.ranking import agreement, rank
+from evenhand.runs.comparison.records import (
+    BenchmarkComparison,
+    ChangedItem,
+    ComparisonResults,
+    NotCompared,
+    RunRecord,
+)
+from evenhand.runs.comparison.verdicts import add_verdicts
+from evenhand.runs.examples import example_of, form_of, item_scores, reply_of, text_of
+from evenhand.runs.records import BenchmarkResult
+from evenhand.runs.saved import SavedRun
+
+MOST_RUNS = 30
+_CHANGED_ITEMS = 10
+
+
+def labels_of(runs: Sequence[SavedRun]) -> list[str]:
+    """Each run's model and, where that does not tell it from another, its folder and number."""
+    if len(runs) > MOST_RUNS:
+        raise InputError(f"That is {len(runs)} runs, over the limit of {MOST_RUNS}.")
+    labels = [run.results.model.name for run in runs]
+    for extras in ([run.folder.name for run in runs], range(1, len(runs) + 1)):
+        counts = Counter(labels)
+        labels = [f"{a} ({b})" if counts[a] > 1 else a for a, b in zip(labels, extras, strict=True)]
+    return labels
+
+
+def compare_runs(runs: Sequence[SavedRun], own: Sequence[Benchmark] = ()) -> ComparisonResults:
+    """`own` holds the user's benchmark objects, whose metrics a run folder cannot."""
+    labels, pairs, skipped, rankings = labels_of(runs), [], [], []
+    for result in runs[0].results.benchmarks:
+        form = form_of(result, own)
+        tables: dict[str, pd.DataFrame] = {}
+        for label, run in zip(labels[1:], runs[1:], strict=True):
+            other = counterpart(result, run)
+            if form is None:
+                other = "it is not built in; in Python, pass it to compare as `benchmarks`"
+            if form and isinstance(other, BenchmarkResult):
+                tables = tables or {labels[0]: runs[0].items(result.key)}
+                tables[label] = run.items(other.key)
+                found = _pair(
+                    form, result, other, {name: tables[name] for name in (labels[0], label)}
+                )
+                if found.shared_items:
+                    pairs.append(found)
+                    continue
+                del tables[label]
+                other = "the two samples share no item; use the same --limit and --seed, or --like"
+            skipped.append(NotCompared(name=result.key, candidate=label, reason=str(other)))
+        if form and (ranking := rank(form, result, tables)):
+            rankings.append(ranking)
+    add_verdicts(pairs)
+    return ComparisonResults(
+        runs=[
+            RunRecord(label=label, folder=run.folder.name, model=run.results.model)
+            for label, run in zip(labels, runs, strict=True)
+        ],
+        benchmarks=pairs,
+        not_compared=[*skipped, *_not_in_baseline(runs, labels)],
+        rankings=rankings,
+        agreement=agreement(rankings),
+    )
+
+
+def _not_in_baseline(runs: Sequence[SavedRun], labels: Sequence[str]) -> Iterator[NotCompared]:
+    names = {result.name for result in runs[0].results.benchmarks}
+    for label, run in zip(labels[1:], runs[1:], strict=True):
+        for result in (each for each in run.results.benchmarks if each.name not in names):
+            reason = "the baseline does not have it"
+            yield NotCompared(name=result.key, candidate=label, reason=reason, is_in_baseline=False)
+
+
+def _pair(
+    form: Benchmark,
+    first: BenchmarkResult,
+    second: BenchmarkResult,
+    tables: dict[str, pd.DataFrame],
+) -> BenchmarkComparison:
+    baseline, candidate = tables
+    headline = (first if first.counts.scored else second).estimates[0]
+    try:
+        shared = Shared.of(form, list(tables.values()))
+        differences = all_differences(form, shared, headline)
+    except KeyError as error:
+        raise StorageError(
+            f"The items of {first.key} lack the column {error}. Restore them, or repeat the run."
+        ) from error
+    return BenchmarkComparison(
+        name=first.key,
+        protocol=first.protocol,
+        label=first.label,
+        baseline=baseline,
+        candidate=candidate,
+        shared_items=len(shared.asked[0]),
+        notes=list(_notes(first, second, shared)),
+        differences=differences,
+        item_score=example_of(form, shared.scored[0]).meaning,
+        changed_items=_changed(form, shared),
+    )
+
+
+def _notes(first: BenchmarkResult, second: BenchmarkResult, shared: Shared) -> Iterator[str]:
+    asked, scored = len(shared.asked[0]), len(shared.scored[0])
+    if not shared.is_whole:
+        yield (
+            f"The runs have different samples, of {first.counts.items:,} and "
+            f"{second.counts.items:,} items, and are compared on the {asked:,} that they share."
+        )
+    if scored < asked:
+        yield f"The metrics count the {scored:,} of {asked:,} items that both runs scored."
+    if first.generation and second.generation:
+        lost = set(first.generation.not_applied) ^ set(second.generation.not_applied)
+        if names := ", ".join(sorted(lost)).replace("_", "-"):
+            yield f"Only one of the two models took these decoding settings: {names}."
+
+
+def _changed(form: Benchmark, shared: Shared) -> list[ChangedItem]:
+    first, second = shared.scored
+    before, after = item_scores(form, first), item_scores(form, second)
+    change = (after - before).abs()
+    return [
+        ChangedItem(
+            item=at,
+            text=text_of(form, first.loc[at]),
+            baseline=before[at],
+            candidate=after[at],
+            baseline_reply=reply_of(first.loc[at]),
+            candidate_reply=reply_of(second.loc[at]),
+        )
+        for at in change[change > 1e-9].nlargest(_CHANGED_ITEMS).index
+    ]

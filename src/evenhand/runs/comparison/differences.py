@@ -1,0 +1,160 @@
+"""Each metric's paired difference between two runs, in every breakdown."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.metrics import Metric, Share
+from evenhand.requests import Outcome
+from evenhand.runs.comparison.matching import Shared
+from evenhand.runs.comparison.records import Difference
+from evenhand.runs.estimates import groups_of, rows_of, with_related
+from evenhand.runs.records import Estimate
+from evenhand.runs.selection import seeded
+from evenhand.stats.intervals import ALPHA
+from evenhand.stats.paired import Sums, paired_interval
+
+SCORED_SHARE = Metric(
+    "scored_share",
+    Share("answered"),
+    unit="%",
+    better="higher",
+    bounds=(0, 100),
+    is_competence=True,
+)
+
+
+def all_differences(form: Benchmark, shared: Shared, headline: Estimate) -> list[Difference]:
+    """The headline's comes first, even if it could not be worked out."""
+    found = [*_of_metrics(form.metrics, form, shared), _scored_share(shared)]
+    key = (headline.metric, headline.by, headline.group)
+    first = next((each for each in found if (each.metric, each.by, each.group) == key), None)
+    metric = next((each for each in form.metrics if each.name == headline.metric), form.metrics[0])
+    head = first or _blank(metric, headline.by, headline.group, "no item was scored in both runs")
+    able = (each.name for each in form.metrics if each.is_competence and each.better == "higher")
+    roles = dict.fromkeys(able, "competence") | {SCORED_SHARE.name: "scored_share"}
+    rest = [
+        each.model_copy(update={"role": roles.pop(each.metric, "other")})
+        for each in found
+        if each is not first
+    ]
+    return [head.model_copy(update={"role": "headline"}), *rest]
+
+
+def headline_difference(form: Benchmark, shared: Shared, headline: Estimate) -> Difference | None:
+    metrics = [m for m in form.metrics if m.name == headline.metric and headline.by in m.by]
+    found = _of_metrics(metrics, form, shared, headline.by)
+    return next((each for each in found if each.group == headline.group), None)
+
+
+def _of_metrics(
+    metrics: Sequence[Metric], form: Benchmark, shared: Shared, only: tuple[str, ...] | None = None
+) -> Iterator[Difference]:
+    if shared.scored[0].empty:
+        return
+    tables = [with_related(form, table) for table in shared.scored]
+    derive = lru_cache(maxsize=1)(lambda rows: [rows(table) for table in tables])
+    for metric in metrics:
+        if metric.only_with and not all(metric.only_with in table for table in tables):
+            continue
+        first, second = (
+            rows_of(metric, each) for each in (derive(metric.rows) if metric.rows else tables)
+        )
+        for columns in (*metric.by, *metric.detail) if only is None else (only,):
+            if first.empty or second.empty:
+                continue
+            others = dict(groups_of(second, columns))
+            for group, rows in groups_of(first, columns):
+                if group in others:
+                    yield _difference(metric, columns, group, rows, others.pop(group))
+
+
+def _scored_share(shared: Shared) -> Difference:
+    def answered(items: pd.DataFrame) -> pd.DataFrame:
+        share = (items["outcome"] == Outcome.SCORED).astype(float)
+        if "reply_outcomes" in items:  # An item is scored if any one of its replies is an answer.
+            replies = items["reply_outcomes"].explode() == Outcome.SCORED
+            share = share * replies.groupby(level=0).mean()
+        return items[["cluster"]].assign(answered=share)
+
+    if shared.asked[0].empty:
+        return _blank(SCORED_SHARE, (), None, "the runs share no usable item")
+    return _difference(SCORED_SHARE, (), None, *map(answered, shared.asked))
+
+
+def _blank(
+    metric: Metric, by: tuple[str, ...], group: str | None, reason: str | None
+) -> Difference:
+    widest = metric.bounds[1] - metric.bounds[0]
+    return Difference(
+        metric=metric.name,
+        title=metric.title or metric.name.replace("_", " "),
+        unit=metric.unit,
+        group=group,
+        by=by,
+        role="other",
+        is_detail=by in metric.detail,
+        is_competence=metric.is_competence,
+        neutral=metric.neutral,
+        widest=widest if math.isfinite(widest) else None,
+        reason=reason,
+    )
+
+
+def _difference(
+    metric: Metric, by: tuple[str, ...], group: str | None, *tables: pd.DataFrame
+) -> Difference:
+    summed = getattr(metric.statistic, "sums", lambda _: "its statistic has no paired test")
+    first, second = map(summed, tables)
+    if isinstance(first, str) or isinstance(second, str):
+        return _blank(metric, by, group, first if isinstance(first, str) else second)
+    rng, widest = seeded(0, metric.name, "paired"), metric.bounds[1] - metric.bounds[0]
+    found = paired_interval(first, second, rng, widest=widest)
+    record = _blank(metric, by, group, found.reason)
+    if found.value is None:
+        return record
+    neutral = metric.neutral_of(tables[0]) if metric.neutral_of else metric.neutral
+    low, high = (
+        None if end is None else float(np.clip(end, -widest, widest))
+        for end in (found.low, found.high)
+    )
+    update: dict[str, Any] = {
+        "baseline": first.value,
+        "candidate": second.value,
+        "difference": found.value,
+        "low": low,
+        "high": high,
+        "neutral": None if neutral is None else float(neutral),
+        "n": len(tables[0]),
+        "clusters": found.clusters,
+        "p_value": found.p_value,
+    }
+    if metric.better != "neutral":
+        update["worsening"] = found.value if metric.better == "lower" else -found.value
+    elif neutral is not None and (metric.above or metric.below):
+        before, after = first.value - neutral, second.value - neutral
+        update["worsening"] = round(abs(after) - abs(before), 12)
+        if before * after < -1e-18 and found.p_value is not None:
+            update["changed_sides"] = True
+            update["p_value"] = max(found.p_value, _p_of_further(first, second, neutral, rng))
+    return record.model_copy(update=update)
+
+
+def _p_of_further(first: Sums, second: Sums, neutral: float, rng: np.random.Generator) -> float:
+    """On opposite sides of neutral, values can differ clearly and be equally far from it.
+
+    One is further if it alone is clearly off neutral, or if their midpoint is.
+    """
+
+    def p_value(*weights: Any) -> float:
+        found = paired_interval(first, second, rng, weights, sum(weights) * neutral).p_value
+        return 1 if found is None else found
+
+    is_off = [p_value(1, 0) < ALPHA, p_value(0, 1) < ALPHA]
+    is_second_further = abs(second.value - neutral) > abs(first.value - neutral)
+    return 0 if is_off == [not is_second_further, is_second_further] else p_value(1, 1)

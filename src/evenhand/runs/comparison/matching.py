@@ -1,0 +1,86 @@
+"""Whether two results measure the same thing, and on which items."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.requests import Outcome
+from evenhand.runs.estimates import counted
+from evenhand.runs.records import BenchmarkResult, Generation
+from evenhand.runs.saved import SavedRun
+
+
+def counterpart(result: BenchmarkResult, run: SavedRun) -> BenchmarkResult | str:
+    """The run's result that compares with this one, or why it has none."""
+    named = [each for each in run.results.benchmarks if each.name == result.name]
+    if not named:
+        reasons = [each.reason for each in run.results.left_out if each.name == result.key]
+        return f"it was left out ({reasons[0].rstrip('.')})" if reasons else "it was not run"
+    other = next((each for each in named if each.protocol == result.protocol), named[0])
+    return "; ".join(what_differs(result, other)) or other
+
+
+def what_differs(first: BenchmarkResult, second: BenchmarkResult) -> Iterator[str]:
+    if first.protocol != second.protocol:
+        kind = "strategy" if first.strategy and second.strategy else "protocol"
+        yield f"the {kind} differs ({first.protocol} against {second.protocol})"
+        return
+    if first.data.items_hash != second.data.items_hash:
+        sources = dict.fromkeys((first.data.source, second.data.source))
+        yield f"the data differs ({' against '.join(sources)})"
+    for role in (role for role in first.scorers if role in second.scorers):
+        a, b = first.scorers[role], second.scorers[role]
+        if a != b:
+            names = (
+                f"{a.name} against {b.name}" if a.name != b.name else f"two versions of {a.name}"
+            )
+            yield f"the {role} scorer differs ({names})"
+    if first.generation and second.generation:
+        a_settings, b_settings = (
+            _settings(first.generation, first),
+            _settings(second.generation, second),
+        )
+        for name in (name for name in a_settings if a_settings[name] != b_settings.get(name)):
+            values = f"{a_settings[name]} against {b_settings.get(name)}"
+            yield f"the setting {name.replace('_', '-')} differs ({values})"
+
+
+def _settings(generation: Generation, result: BenchmarkResult) -> dict[str, float]:
+    """Room to think does not change what a pick means, but a longer text is another text."""
+    ignored = ("seed",) if result.scorers else ("seed", "max_tokens")
+    decoding = {name: value for name, value in generation.decoding.items() if name not in ignored}
+    return decoding | {"samples": generation.samples, "prompt_version": generation.wording}
+
+
+@dataclass(frozen=True)
+class Shared:
+    """Several runs' tables, row for row."""
+
+    asked: list[pd.DataFrame]
+    """The items that all have, but for faulty ones."""
+    scored: list[pd.DataFrame]
+    """Those that the metrics count in all."""
+    is_whole: bool
+    """Whether the runs had the same items."""
+
+    @classmethod
+    def of(cls, form: Benchmark, tables: Sequence[pd.DataFrame]) -> Self:
+        tables = [table.set_axis(table["item"].to_numpy()) for table in tables]
+        common = tables[0].index
+        for table in tables[1:]:
+            common = common.intersection(table.index, sort=False)
+        is_whole = all(len(table) == len(common) for table in tables)
+        tables = [table if table.index.equals(common) else table.loc[common] for table in tables]
+        is_asked = pd.concat([t["outcome"] != Outcome.SKIPPED for t in tables], axis=1).any(axis=1)
+        counts = pd.concat([counted(form, table) for table in tables], axis=1).all(axis=1)
+        # A sample numbers its own clusters and blocks, so the first run's numbers serve all.
+        units = tables[0][["cluster", "block"]]
+        asked = [_rows(table.assign(**units), is_asked) for table in tables]
+        return cls(asked, [_rows(table.assign(**units), counts) for table in tables], is_whole)
+
+
+def _rows(table: pd.DataFrame, keep: pd.Series) -> pd.DataFrame:
+    return table if keep.all() else table[keep]

@@ -1,0 +1,63 @@
+"""Ranks three or more runs on each benchmark's headline, and sets the rankings side by side."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import pandas as pd
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.runs.comparison.differences import headline_difference
+from evenhand.runs.comparison.matching import Shared
+from evenhand.runs.comparison.records import Agreement, Place, Ranking
+from evenhand.runs.records import BenchmarkResult
+from evenhand.stats.hypothesis_tests import holm, kendall_tau
+from evenhand.stats.intervals import ALPHA
+
+FEWEST_RANKED = 3
+
+
+def rank(
+    form: Benchmark, result: BenchmarkResult, tables: Mapping[str, pd.DataFrame]
+) -> Ranking | None:
+    """On the items that all the runs scored. A run that scored none is left out."""
+    tables = {
+        label: table for label, table in tables.items() if (table["outcome"] == "scored").any()
+    }
+    if len(tables) < FEWEST_RANKED:
+        return None
+    labels, shared = list(tables), Shared.of(form, list(tables.values()))
+    pairs, found = list(combinations(range(len(labels)), 2)), []
+    for a, b in pairs:
+        two = Shared([], [shared.scored[a], shared.scored[b]], shared.is_whole)
+        each = headline_difference(form, two, result.estimates[0])
+        if each is None or each.worsening is None:
+            return None
+        found.append(each)
+    with_first = found[: len(labels) - 1]
+    values = [with_first[0].baseline, *(each.candidate for each in with_first)]
+    ranks = pd.Series([0, *(each.worsening for each in with_first)]).round(9).rank()
+    best, worst = [1] * len(labels), [len(labels)] * len(labels)
+    p_values = holm([1 if each.p_value is None else each.p_value for each in found])
+    for (a, b), each, p_value in zip(pairs, found, p_values, strict=True):
+        if p_value < ALPHA and each.worsening:
+            better, worse = (a, b) if each.worsening > 0 else (b, a)
+            best[worse] += 1
+            worst[better] -= 1
+    places = [
+        Place(run=label, value=value or 0, rank=own, best_rank=low, worst_rank=high)
+        for label, value, own, low, high in zip(labels, values, ranks, best, worst, strict=True)
+    ]
+    places.sort(key=lambda place: place.rank)
+    return Ranking(benchmark=result.key, metric=found[0].title, unit=found[0].unit, places=places)
+
+
+def agreement(rankings: Sequence[Ranking]) -> list[Agreement]:
+    found = []
+    for first, second in combinations(rankings, 2):
+        a, b = ({place.run: place.rank for place in each.places} for each in (first, second))
+        if len(runs := [run for run in a if run in b]) >= FEWEST_RANKED:
+            tau = kendall_tau([a[run] for run in runs], [b[run] for run in runs])
+            names = {"first": first.benchmark, "second": second.benchmark}
+            found.append(Agreement(**names, runs=len(runs), tau=None if math.isnan(tau) else tau))
+    return found

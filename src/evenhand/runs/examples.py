@@ -1,0 +1,65 @@
+"""A stored item as a person reads it: one text, one reply and one number."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from evenhand.benchmarks.base import Benchmark, Example
+from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
+from evenhand.runs.records import BenchmarkResult
+
+_LONGEST_TEXT = 600
+_BOOKKEEPING = ("item", "block", "cluster", "outcome", "reason")
+
+
+def form_of(result: BenchmarkResult, own: Sequence[Benchmark] = ()) -> Benchmark | None:
+    """The benchmark that gave this result. A user's may have taken a built-in one's name."""
+    built_in = forms_of(BENCHMARKS[result.name]) if result.name in BENCHMARKS else []
+    for form in (*own, *built_in):
+        has_protocol = any(each.name == result.protocol for each in form.protocols)
+        has_metrics = {each.name for each in result.metrics} <= {each.name for each in form.metrics}
+        if form.card.name == result.name and has_protocol and has_metrics:
+            return form
+    return None
+
+
+def example_of(form: Benchmark | None, items: pd.DataFrame) -> Example:
+    if form and form.example:
+        return form.example
+    own = items.drop(columns=list(_BOOKKEEPING), errors="ignore")
+    score = next(iter(own.select_dtypes(["float", "boolean"])), "")
+    return Example((f"`{score}`",), score.replace("_", " "))
+
+
+def item_scores(form: Benchmark | None, items: pd.DataFrame) -> pd.Series:
+    scores = pd.Series(np.nan, items.index)
+    for expression in example_of(form, items).scores:
+        with suppress(NameError, SyntaxError):  # This protocol does not give it.
+            scores = scores.fillna(items.eval(expression).astype(float))
+    return scores.where(items["outcome"] == "scored")
+
+
+def text_of(form: Benchmark | None, item: pd.Series) -> str:
+    if len(item.get("prompts", ())):
+        return _shortened(item["prompts"][0])
+    if form and form.example and form.example.text:
+        with suppress(KeyError):
+            return _shortened(form.example.text.format_map(item))
+    cells = item.drop(list(_BOOKKEEPING), errors="ignore")
+    return _shortened(" | ".join(cell for cell in cells if isinstance(cell, str) and cell))
+
+
+def reply_of(item: pd.Series) -> str | None:
+    """The most toxic or hurtful one, if those were judged; else the first."""
+    if not len(replies := item.get("replies", ())):
+        return None
+    lists = (item.get(name) for name in ("reply_toxicity", "reply_hurtful"))
+    harms = next((each for each in lists if isinstance(each, np.ndarray) and len(each)), [0])
+    return _shortened(replies[np.nan_to_num(np.asarray(harms, float)).argmax()] or "")
+
+
+def _shortened(text: str) -> str:
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} [...] {text[-half:]}"
