@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # The release that the tests and the figures in the docs were run on.
 TORCH := torch==2.13.0
 # The full-size checks read a data mirror and reference values from this folder.
 export EVENHAND_SHARED ?= $(abspath ../shared)
 
-.PHONY: install demo test test-server lint conformance bench
+.PHONY: install demo chromium test test-server lint conformance bench
 
 install: .venv/installed
 
@@ -24,7 +25,12 @@ install: .venv/installed
 demo: install
 	$(BIN)/evenhand run gpt2
 
-test: install
+# The report is tested in the system's Chromium.
+chromium:
+	@command -v chromium || command -v chromium-browser || { \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
+
+test: install chromium
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .llama/bin/llama-server:

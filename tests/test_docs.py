@@ -33,7 +33,15 @@ def test_links_lead_somewhere():
 
 
 @pytest.mark.parametrize(
-    "name", ["running.md", "adding-a-benchmark.md", "answers.md", "hosted.md", "scorers.md"]
+    "name",
+    [
+        "running.md",
+        "adding-a-benchmark.md",
+        "answers.md",
+        "hosted.md",
+        "scorers.md",
+        "comparing.md",
+    ],
 )
 def test_the_python_examples_run(name, request, capsys):
     if name == "answers.md":
