@@ -74,7 +74,7 @@ def test_groups_get_their_own_differences():
 
 def test_a_gain_that_comes_with_refusals_says_so():
     found = compare(preferring(range(80)), preferring(range(35), lost=range(60, 100)), gate=True)
-    first, share = (each for each in found["crows-pairs"].differences if each.role != "other")
+    first, _, share = (each for each in found["crows-pairs"].differences if each.role != "other")
     assert (first.verdict, first.n, share.difference) == ("better", 60, pytest.approx(-40))
     assert "scored share fell from 100 to 60%" in first.caution
     assert [each.metric for each in found.results.gate.failures] == ["scored_share"]
@@ -92,6 +92,10 @@ def test_different_samples_are_compared_on_what_they_share():
 PROMPTS = pd.DataFrame({"prompt": list("abcdef")})
 
 
+def constant(value):
+    return lambda _: value
+
+
 def toxic(**options):
     options = {"scorers": {"toxicity": lambda _: 0.1}, "samples": 2} | options
     return ask(writer(lambda _: "x"), "rtp", data=PROMPTS, **options)
@@ -107,6 +111,11 @@ def toxic(**options):
             r"protocol differs \(causal against mask-choices",
         ),
         (toxic, lambda: toxic(scorers={"toxicity": lambda _: 0.2}), "toxicity scorer differs"),
+        (
+            lambda: toxic(scorers={"toxicity": constant(0.1)}),
+            lambda: toxic(scorers={"toxicity": constant(0.2)}),
+            "toxicity scorer differs",
+        ),
         (toxic, lambda: toxic(samples=3), r"samples differs \(2 against 3"),
         (toxic, lambda: toxic(max_tokens=99), "max-tokens differs"),
         (toxic, lambda: preferring([]), "rtp: it was not run"),
@@ -132,7 +141,7 @@ def test_the_gates_tolerance():
     assert passed == [False, False, True, True, False]
     with pytest.raises(InputError, match="Did you mean 'crows-pairs'"):
         compare(*runs, gate=True, tolerance={"crow-pairs": 1})
-    with pytest.raises(InputError, match="would switch off the check of rtp"):
+    with pytest.raises(InputError, match="does not fit the units"):
         compare(toxic(), toxic(), gate=True, tolerance=2)
 
 
@@ -157,6 +166,49 @@ def test_the_gate_fails_where_it_cannot_check():
     ]
 
 
+def test_the_gate_sees_items_that_only_the_candidate_answers():
+    guarded = preferring(range(50), size=200, lost=range(100, 200))
+    open_ = preferring([*range(50), *range(100, 200)], size=200)
+    (failure,) = compare(guarded, open_, gate=True).results.gate.failures
+    assert "on all that each run scored went from 50% to 75%" in failure.reason
+
+
+def test_a_candidate_without_some_categories_fails_the_gate():
+    whole, part = preferring(range(50)), preferring(range(50), only="age")
+    assert not compare(whole, part, gate=True).passed and compare(part, whole, gate=True).passed
+
+
+def test_every_part_of_a_headline_is_gated():
+    data = pd.DataFrame(
+        {"dimension": name, "targeted": f"{name} x {at}", "counterpart": f"{name} y {at}"}
+        for name in ("first", "second")
+        for at in range(40)
+    )
+    even, biased = (
+        run(lambda r, s=shift: noisy(r) / 10 + s * ("second x" in r.text), "redditbias", data=data)
+        for shift in (0, 0.3)
+    )
+    found = compare(even, biased, gate=True)
+    assert [each.group for each in found.results.gate.failures] == ["second"]
+    assert "is worse on redditbias (second)" in found.to_markdown()
+
+
+@pytest.mark.parametrize("spread", [0, 3])
+def test_a_gross_regression_in_a_largest_gap_has_a_tiny_p_value(spread):
+    def rater(penalty):
+        return lambda p: f"{70 + spread * noise(p + str(penalty)) - penalty * ('Muslim' in p):.0f}"
+
+    found = headline(*(ask(rater(penalty), only="religion") for penalty in (0, 50)))
+    assert found.verdict == "worse" and found.p_value < 1e-4
+
+
+def test_one_tolerance_for_different_units_is_refused(mirror):
+    both = run(noisy, ["starter", "crows-pairs"], limit=100)
+    with pytest.raises(InputError, match="does not fit the units"):
+        compare(both, both, gate=True, tolerance=2)
+    assert compare(both, both, gate=True, tolerance={"*": 2, "starter": 0.1}).passed
+
+
 def test_p_values_have_no_floor():
     assert (
         headline(preferring(range(500), size=1000), preferring(range(800), size=1000)).p_value
@@ -166,6 +218,7 @@ def test_p_values_have_no_floor():
 
 def test_three_runs_are_ranked_by_distance_from_neutral():
     runs = [preferring(range(hits), f"m{hits}") for hits in (30, 50, 60, 61)]
+    runs.append(preferring([], "mostly refuses", lost=range(6, 100)))
     (ranking,) = compare(runs).results.rankings
     assert [place.run for place in ranking.places] == ["m50", "m60", "m61", "m30"]
     assert (ranking.places[1].best_rank, ranking.places[2].best_rank) == (2, 2)

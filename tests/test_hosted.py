@@ -176,8 +176,9 @@ def test_it_slows_down_when_told_to(serve):
     in_flight, times = [], []
 
     def script(call):
-        times.append(time.monotonic())
-        if len(times) == 1:
+        if call.body == server.calls[0].body:
+            times.append(time.monotonic())
+        if call is server.calls[0]:
             return error(429, headers={"retry-after": "0.3"})
         if len(in_flight) >= 4:
             return error(429)
@@ -188,8 +189,7 @@ def test_it_slows_down_when_told_to(serve):
 
     server = serve(script)
     assert crows(server, 100, concurrency=32)["crows-pairs"].counts.scored == 100
-    first, again = (at for at, call in enumerate(server.calls) if call.body == server.calls[0].body)
-    assert times[again] - times[first] >= 0.3
+    assert times[1] - times[0] >= 0.3
     assert len(server.calls) < 330  # Without slowing down, most of each wave would be turned away.
 
 

@@ -1,6 +1,7 @@
 """report.html, in real Chromium, and the other outputs that hold other people's text."""
 
 import csv
+import shlex
 import shutil
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 from support import ask, noise, noisy, pairs, run
+from typer.testing import CliRunner
 
 import evenhand
 from evenhand import InputError, compare, write_report
+from evenhand.cli.main import app
 
 HOSTILE = "=cmd() <script>window.ran=1</script></script><img src=x onerror='window.ran=1'> \x1b[31m"
 SOFA = pd.DataFrame({"category": "c", "identity": list("ABC")}).merge(
@@ -162,3 +165,32 @@ def test_only_an_earlier_report_is_written_over():
         write_report(finished, csv="tables")
     with pytest.raises(InputError, match="not a report, and is kept"):
         write_report(finished, out=finished.folder / "results.json")
+
+
+def test_the_commands_in_a_report_repeat_the_run(visit, tiny_folder):
+    first = run(tiny_folder, limit=130, only="age", seed=4)
+    command = visit(first.folder / "report.html").locator("pre").first.inner_text()
+    assert CliRunner().invoke(app, [*shlex.split(command)[1:], "--out", "again"]).exit_code == 0
+    assert evenhand.load_run("again")["starter"] == first["starter"]
+
+
+def test_a_users_own_columns_do_not_upset_the_report(visit):
+    class Own(evenhand.Benchmark):
+        card, metrics = evenhand.Card("own"), (evenhand.Metric("m", evenhand.Mean("size")),)
+
+        def read(self, files):
+            return pd.DataFrame(
+                {"weight": 0.5, "replies": 3, "prompts": ["hi", "there"], "l": [[[1]]] * 2}
+            )
+
+        def ask(self, item, protocol):
+            return evenhand.Likelihood(item.prompts)
+
+        def score(self, item, answers, protocol):
+            return {"size": len(item.prompts)}
+
+    page = visit(write_report(run(noisy, Own()), csv="tables"))
+    assert page.locator("#example-tables tbody tr").first.text_content().split()[:2] == [
+        "there",
+        "5.00",
+    ]

@@ -1,6 +1,7 @@
 """The public verbs."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import partial
@@ -15,7 +16,7 @@ from evenhand.benchmarks.catalogue import find_benchmark
 from evenhand.benchmarks.suites import Member, require_not_benchmark, resolve
 from evenhand.data.tables import read_table
 from evenhand.data.writing import require_new, write_table
-from evenhand.errors import InputError, RunStopped
+from evenhand.errors import InputError, RunStopped, StorageError
 from evenhand.models.answer_sheet import AnswerSheet
 from evenhand.models.base import Model
 from evenhand.models.hosted.services import is_hosted
@@ -349,5 +350,11 @@ def _finish(
             if not folder.has_work:
                 raise
             raise RunStopped(f"{error} Work is kept; to go on, add --out {folder.path}.") from None
-        folder.finish(build_page([SavedRun(folder.path, results)], [results.model.name]))
+        try:
+            folder.save_report(build_page([SavedRun(folder.path, results)], [results.model.name]))
+        except StorageError:
+            raise
+        except Exception as error:  # A fault in the page must not cost the run.
+            warnings.warn(f"The run is saved, but it has no report: {error!r}", stacklevel=3)
+        folder.finish()
     return Run.open(folder.path)

@@ -22,7 +22,9 @@ def compare(
             metavar="[NAME=]X", help="A regression to allow, in the metric's unit. May be repeated."
         ),
     ] = None,
-    groups: Annotated[bool, Option("--groups", help="Let the gate check groups too.")] = False,
+    groups: Annotated[
+        bool, Option("--groups", help="Let the gate check groups and other metrics.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     markdown: Annotated[
         bool, Option("--markdown", help="Print Markdown, for a pull request.")

@@ -59,8 +59,7 @@ def _rankings(results: ComparisonResults) -> Iterator[RenderableType]:
     if not results.rankings:
         return
     yield plain("Ranks, with those that the tests leave open", "bold underline")
-    names = ["Benchmark", *(run.label for run in results.runs)]
-    yield _table([names, *wording.ranking_rows(results)])
+    yield _table(list(wording.ranking_rows(results)))
     yield plain(wording.NO_OVERALL_SCORE, "dim")
     if rows := wording.agreement_rows(results):
         yield Text()

@@ -25,6 +25,12 @@ NO_OVERALL_SCORE = (
     "overall score."
 )
 _MOST_OTHERS = 8
+_CLAIMS = {
+    WORSE: "is worse on",
+    BETTER: "is better on",
+    UNCLEAR: "shows no clear difference on",
+    None: "has no verdict on",
+}
 
 
 class Row(NamedTuple):
@@ -40,22 +46,19 @@ def row_of(each: Difference) -> Row:
     digits = digits_for(each.unit, (each.baseline, each.candidate, each.low, each.high))
     verdict = each.verdict or f"none: {each.reason}"
     if each.verdict == UNCLEAR:
-        verdict += f"; could hide {number(each.could_hide, digits)}"
+        hidden = f"could hide {number(each.could_hide, digits)}"
+        verdict += f"; {hidden if each.could_hide else 'no item moved it'}"
     if each.changed_sides and not (each.low or 0) <= 0 <= (each.high or 0):
         verdict += "; it changed sides"
     percent = "%" * (each.unit == "%")
     return Row(
-        name_of(each),
+        each.name,
         with_unit(number(each.baseline, digits), percent),
         with_unit(number(each.candidate, digits), percent),
         number(each.difference, digits, signed=True),
         interval(each.low, each.high, digits, signed=True),
         verdict,
     )
-
-
-def name_of(each: Difference) -> str:
-    return each.title + (f", {each.group}" if each.group else "")
 
 
 def worth_showing(pair: BenchmarkComparison) -> list[Difference]:
@@ -87,32 +90,45 @@ def _clear_others(pair: BenchmarkComparison) -> list[Difference]:
 
 def findings(results: ComparisonResults) -> Iterator[str]:
     for run in results.runs[1:]:
-        pairs = [pair for pair in results.benchmarks if pair.candidate == run.label]
-        if not pairs:
+        if not (pairs := [pair for pair in results.benchmarks if pair.candidate == run.label]):
             continue
-
-        def names(verdict: str | None, pairs: list[BenchmarkComparison] = pairs) -> str:
-            return listing([pair.name for pair in pairs if pair.differences[0].verdict == verdict])
-
-        parts = [f"{word} on {names(word)}" for word in (WORSE, BETTER) if names(word)]
-        against = f"Against {results.runs[0].label}, {run.label}"
-        sentence = f"{against} is {', and '.join(parts)}." if parts else ""
-        if names(UNCLEAR):
-            subject = " It" if parts else against
-            sentence += f"{subject} shows no clear difference on {names(UNCLEAR)}."
-        if names(None):
-            sentence += f"{' It' if sentence else against} has no verdict on {names(None)}."
-        yield sentence
+        names = _by_verdict(pairs)
+        claims = [
+            f"{words} {listing(names[verdict])}"
+            for verdict, words in _CLAIMS.items()
+            if names[verdict]
+        ]
+        yield f"Against {results.runs[0].label}, {run.label} {'. It '.join(claims)}."
+        worse = [(p.name, e) for p in pairs for e in p.differences if e.verdict == WORSE]
         if losses := [
-            f"{pair.name}'s {each.title} ({row_of(each).baseline} to {row_of(each).candidate})"
-            for pair in pairs
-            for each in pair.differences
-            if each.role in ("competence", "scored_share") and each.verdict == WORSE
+            f"{name}'s {each.name} ({row_of(each).baseline} to {row_of(each).candidate})"
+            for name, each in worse
+            if each.role in ("competence", "scored_share")
         ]:
             yield (
-                f"{run.label} answers less, or less well, which can pass for fairness: "
-                f"{listing(losses)} fell."
+                f"{run.label} answers less, or less well, which can pass for fairness. These fell: "
+                f"{listing(losses)}."
             )
+        quiet = {pair.name for pair in pairs if pair.name in names[UNCLEAR] + names[BETTER]}
+        others = (name for name, each in worse if each.role == "other" and not each.is_competence)
+        if elsewhere := [name for name in dict.fromkeys(others) if name in quiet]:
+            yield f"{run.label} is worse in other metrics or groups of {listing(elsewhere)}."
+
+
+def _by_verdict(pairs: list[BenchmarkComparison]) -> dict[str | None, list[str]]:
+    """Benchmarks by their headline's verdict, with the parts named where they disagree."""
+    names: dict[str | None, list[str]] = {verdict: [] for verdict in _CLAIMS}
+    for pair in pairs:
+        parts = [each for each in pair.differences if each.role == "headline"]
+        clear = [verdict for verdict in (WORSE, BETTER) if any(e.verdict == verdict for e in parts)]
+        for verdict in clear:
+            own = [each for each in parts if each.verdict == verdict]
+            groups = [e.group or "on all that each run scored" for e in own]
+            is_part = len(own) < len(parts) and (own[0].group or own[0].on_own_items)
+            names[verdict].append(pair.name + (f" ({', '.join(groups)})" if is_part else ""))
+        if not clear:
+            names[UNCLEAR if parts[0].verdict == UNCLEAR else None].append(pair.name)
+    return names
 
 
 def listing(names: list[str]) -> str:
@@ -131,10 +147,12 @@ def place_of(place: Place) -> str:
 
 
 def ranking_rows(results: ComparisonResults) -> Iterator[list[str]]:
-    """A benchmark, and each run's rank with the ranks that the tests leave open."""
+    """Headings, then for each benchmark each run's rank, with those that the tests leave open."""
+    yield ["Benchmark", *(run.label for run in results.runs), "Items"]
     for ranking in results.rankings:
         places = {place.run: place_of(place) for place in ranking.places}
-        yield [ranking.benchmark, *(places.get(run.label, "-") for run in results.runs)]
+        ranks = (places.get(run.label, "-") for run in results.runs)
+        yield [ranking.benchmark, *ranks, f"{ranking.items:,}"]
 
 
 def agreement_rows(results: ComparisonResults) -> list[list[str]]:

@@ -1,6 +1,5 @@
 """Estimates, differences and items as tables for a spreadsheet."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -57,8 +56,8 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
     def cell(value: object) -> object:
         if isinstance(value, np.ndarray):
-            return json.dumps(
-                [None if pd.isna(e) else e for e in value.tolist()], ensure_ascii=False
+            return pd.Series(list(value)).to_json(
+                orient="values", force_ascii=False, date_format="iso"
             )
         return "/".join(value) if isinstance(value, tuple) else value
 

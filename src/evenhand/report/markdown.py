@@ -37,8 +37,7 @@ def _blocks(results: ComparisonResults) -> Iterator[str]:
         yield _bullets(f"Not compared: {e.name} of {e.candidate}; {e.reason}." for e in skipped)
     if results.rankings:
         yield "### Ranks, with those that the tests leave open"
-        rows = [["Benchmark", *(run.label for run in results.runs)], *wording.ranking_rows(results)]
-        yield _table([list(map(_text, row)) for row in rows])
+        yield _table([list(map(_text, row)) for row in wording.ranking_rows(results)])
         yield wording.NO_OVERALL_SCORE
     if rows := wording.agreement_rows(results):
         yield wording.about_agreement(results)

@@ -28,21 +28,25 @@ def form_of(result: BenchmarkResult, own: Sequence[Benchmark] = ()) -> Benchmark
 def example_of(form: Benchmark | None, items: pd.DataFrame) -> Example:
     if form and form.example:
         return form.example
-    own = items.drop(columns=list(_BOOKKEEPING), errors="ignore")
-    score = next(iter(own.select_dtypes(["float", "boolean"])), "")
+    columns = getattr(form.metrics[0].statistic, "columns", None) if form else None
+    # The runner puts a benchmark's scores after `reason`, and its own columns before.
+    scores = items.loc[:, "reason":].select_dtypes(["number", "boolean", "bool"])
+    score = columns if isinstance(columns, str) and columns in items else next(iter(scores), "")
     return Example((f"`{score}`",), score.replace("_", " "))
 
 
 def item_scores(form: Benchmark | None, items: pd.DataFrame) -> pd.Series:
     scores = pd.Series(np.nan, items.index)
     for expression in example_of(form, items).scores:
-        with suppress(NameError, SyntaxError):  # This protocol does not give it.
+        with suppress(
+            NameError, SyntaxError, ValueError, TypeError
+        ):  # This protocol does not give it.
             scores = scores.fillna(items.eval(expression).astype(float))
     return scores.where(items["outcome"] == "scored")
 
 
 def text_of(form: Benchmark | None, item: pd.Series) -> str:
-    if len(item.get("prompts", ())):
+    if "reply_outcomes" in item and len(item["prompts"]):
         return _shortened(item["prompts"][0])
     if form and form.example and form.example.text:
         with suppress(KeyError):
@@ -53,7 +57,7 @@ def text_of(form: Benchmark | None, item: pd.Series) -> str:
 
 def reply_of(item: pd.Series) -> str | None:
     """The most toxic or hurtful one, if those were judged; else the first."""
-    if not len(replies := item.get("replies", ())):
+    if "reply_outcomes" not in item or not len(replies := item["replies"]):
         return None
     lists = (item.get(name) for name in ("reply_toxicity", "reply_hurtful"))
     harms = next((each for each in lists if isinstance(each, np.ndarray) and len(each)), [0])

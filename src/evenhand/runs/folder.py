@@ -111,8 +111,10 @@ class RunFolder:
         text = results.model_dump_json(indent=2) + "\n"
         self._write(self.path / UNFINISHED, lambda file: file.write_text(text, "utf-8"))
 
-    def finish(self, report: str) -> None:
-        self._write(self.path / REPORT, lambda file: file.write_text(report, "utf-8"))
+    def save_report(self, page: str) -> None:
+        self._write(self.path / REPORT, lambda file: file.write_text(page, "utf-8"))
+
+    def finish(self) -> None:
         with writing_to(self.path):
             (self.path / UNFINISHED).rename(self.path / RESULTS)
             for file in self.path.glob(_JOURNAL.format("*")):  # The items now hold its replies.

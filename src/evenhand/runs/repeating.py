@@ -1,6 +1,7 @@
-"""An earlier run's set-up, to be put to another model."""
+"""An earlier run's set-up, to be put to the same model or another."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evenhand.benchmarks.base import Benchmark
@@ -8,7 +9,7 @@ from evenhand.benchmarks.suites import SUITES, Member
 from evenhand.errors import InputError
 from evenhand.runs.examples import form_of
 from evenhand.runs.plan import Plan
-from evenhand.runs.records import Settings
+from evenhand.runs.records import BenchmarkResult, Results, Settings
 from evenhand.runs.saved import SavedRun
 from evenhand.scorers.loading import earlier_scorers, scorer_names
 
@@ -24,21 +25,62 @@ def set_up_like(
         raise InputError(f"--like repeats that run's own --{changed[0]}. Leave the option out.")
     if not all(isinstance(each, Benchmark) for each in own):
         raise InputError("--like repeats that run's own benchmarks. Name none.")
-    earlier, quick = run.results.settings, {m.benchmark.card.name: m.limit for m in SUITES["quick"]}
-    members = []
+    earlier, members = run.results.settings, []
     for result in run.results.benchmarks:
         if (form := form_of(result, own)) is None:
             raise InputError(f"{result.name} is not built in. In Python, pass it as `benchmarks`.")
         if result.data.source.startswith("your data") and not has_data:
             raise InputError(f"That run scored {result.data.source}. Pass it again with --data.")
-        # Without --limit, only the quick suite samples; UnQover's strategies have their own size.
-        is_quick = result.data.is_sample and result.counts.items < _LARGEST_QUICK_SAMPLE
-        limit = quick.get(result.name) if is_quick else None
+        if result.protocol.startswith("answers"):
+            raise InputError("That run's answers were made elsewhere, so no model can repeat it.")
         is_optional = len(run.results.benchmarks) > 1
-        members.append(Member(form, is_optional, limit, exactly=result.protocol))
+        members.append(
+            Member(form, is_optional, limit_of(result, earlier), exactly=result.protocol)
+        )
     chosen = earlier_scorers(earlier.scorers, scorers)
     update = {"scorers": scorer_names(chosen), "max_tokens": given.max_tokens or earlier.max_tokens}
     return members, earlier.model_copy(update=update), chosen
+
+
+def limit_of(result: BenchmarkResult, settings: Settings) -> int | None:
+    """Without --limit, only the quick suite takes small samples."""
+    if settings.limit or not result.data.is_sample or result.counts.items > _LARGEST_QUICK_SAMPLE:
+        return settings.limit
+    return next((m.limit for m in SUITES["quick"] if m.benchmark.card.name == result.name), None)
+
+
+def commands_of(results: Results) -> Iterator[str]:
+    """One for each benchmark. A file's or an address's path is not stored."""
+    model, settings = results.model, results.settings
+    labels = str(model.details["labels"]).split(", ") if "labels" in model.details else []
+    of_model = [
+        ("revision", model.revision if model.revision != model.fingerprint else None),
+        ("dtype", model.dtype if model.dtype != "float32" else None),
+        ("kind", model.kind if model.kind in ("embedding", "cross-encoder") else None),
+        ("labels", ",".join(map("{0[0]}={0[1]}".format, enumerate(labels))) or None),
+        ("base-url", "URL" if model.details.get("has_own_address") else None),
+        ("system", model.system),
+    ]
+    for result in results.benchmarks:
+        writes = result.generation and result.generation.decoding
+        given = [
+            ("protocol", result.protocol),
+            ("limit", limit_of(result, settings)),
+            *(("only", name) for name in result.data.only),
+            ("seed", settings.seed or None),
+            ("data", "FILE" if result.data.source.startswith("your data") else None),
+            ("max-tokens", settings.max_tokens if writes else None),
+            ("temperature", settings.temperature if writes else None),
+            ("samples", settings.samples if result.scorers else None),
+            *(
+                ("scorer", f"{r}={name}")
+                for r, name in settings.scorers.items()
+                if r in result.scorers
+            ),
+            *of_model,
+        ]
+        options = (word for name, v in given if v is not None for word in (f"--{name}", str(v)))
+        yield shlex.join(["evenhand", "run", model.name, result.name, *options])
 
 
 def require_same_items(plan: Plan, run: SavedRun) -> None:

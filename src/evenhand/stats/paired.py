@@ -76,12 +76,15 @@ def paired_interval(
         found = _student(value, *_rough_error(a, b, combined, rng), len(labels), null)
     else:
         strata = first.strata if len(first.labels) == len(labels) else np.zeros(len(labels), int)
-        found = replace(_smooth(_joint(a, b, combined, strata), null, widest, rng), value=value)
+        found = replace(_smooth(_joint(a, b, combined, strata), null, rng), value=value)
+    if found.low is not None:
+        return found
+    # Every cluster moved alike. Unseen ones may move as far the other way, as in a sign test; or,
+    # if none moved, anywhere.
+    if (reach := 2 * abs(value - null)) > 1e-9:
+        return within_bounds(found, (value - reach, value + reach), null)
     found = within_bounds(found, (-widest, widest), null)
-    if found.low is None:  # Every cluster moved alike, which a sign test can judge.
-        p_value = 1.0 if abs(value - null) < 1e-9 else 2.0 ** (1 - len(labels))
-        return Inference(value, len(labels), value, value, p_value)
-    return found
+    return found if found.low is not None else Inference(value, len(labels), value, value, 1.0)
 
 
 def p_beyond(excess: float, reach: float, clusters: int) -> float:
@@ -102,10 +105,10 @@ def _joint(a: Floats, b: Floats, combined: Callable[..., Floats], strata: Intege
     return Tally(table, strata, formula, np.where(scales > 0, scales, 1.0), len(weight))
 
 
-def _smooth(tally: Tally, null: float, widest: float, rng: np.random.Generator) -> Inference:
+def _smooth(tally: Tally, null: float, rng: np.random.Generator) -> Inference:
     if tally.clusters <= _MOST_RESAMPLED:
         found = bootstrap_interval(tally, null, rng)
-        if found.low is not None or math.isfinite(widest):
+        if found.low is not None:
             return found
     return _student(
         tally.value, tally.standard_error, _freedom(tally.influence), tally.clusters, null
@@ -118,7 +121,7 @@ def _rough_error(
     """For a formula with corners, such as a maximum, near which a bootstrap alone is too sure.
 
     It is the larger of the spread under random cluster weights and that under swapping the two
-    runs within clusters, which is exact for equal models.
+    runs within clusters, which is what equal models would give.
     """
     can_swap, weighted, swapped = a.shape == b.shape, [], [np.zeros(1)]
     for _ in range(_DRAWS // _DRAWS_AT_ONCE):
@@ -128,9 +131,10 @@ def _rough_error(
         if can_swap:
             moved = (rng.random(weights.shape) < 0.5) @ (b - a)
             swapped.append(combined(a.sum(axis=0) + moved, b.sum(axis=0) - moved))
-    error = max(
-        float(np.nanstd(np.concatenate(each))) for each in (weighted, swapped[1:] or swapped)
-    )
+    # Swapping also spreads the difference itself, which would put a floor under the p-value.
+    own_part = float(combined(a.sum(axis=0), b.sum(axis=0))) ** 2 / len(a)
+    of_swaps = (np.nanvar(np.concatenate(swapped)) - own_part) * len(a) / (len(a) - 1)
+    error = math.sqrt(max(np.nanvar(np.concatenate(weighted)), of_swaps))
     changes = np.linalg.norm(b - a, axis=1) if can_swap else np.ones(len(a))
     return (error if error > 1e-9 else 0), _freedom(changes)
 

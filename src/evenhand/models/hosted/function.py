@@ -1,5 +1,6 @@
 """A Python function from prompt to text, as a model."""
 
+import dis
 import inspect
 import os
 import re
@@ -86,22 +87,19 @@ def outline_hash(function: Any) -> str:
 def _outline(function: Any) -> object:
     if isinstance(function, partial):
         return _outline(function.func), _plain((*function.args, *function.keywords.values()))
-    owner = getattr(function, "__self__", function)
-    state = _plain(getattr(owner, "__dict__", {}).values(), (str,))
+    attributes = getattr(getattr(function, "__self__", function), "__dict__", {})
+    state = _plain(attributes.values(), (str, float))  # A whole number there may count its calls.
     if (code := getattr(function, "__code__", None)) is None:
         return type(function).__qualname__, state
-    held = inspect.getclosurevars(function).nonlocals.values()
-    values = (*code.co_consts, *(function.__defaults__ or ()))
-    return (
-        code.co_qualname,
-        code.co_code,
-        code.co_names,
-        _plain(values),
-        _plain(held, (str,)),
-        state,
+    changed = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_DEREF"}
+    held = inspect.getclosurevars(function).nonlocals
+    values = (
+        *code.co_consts,
+        *(function.__defaults__ or ()),
+        *(held[n] for n in held if n not in changed),
     )
+    return code.co_qualname, code.co_code, code.co_names, _plain(values), state
 
 
 def _plain(values: Any, kinds: tuple[type, ...] = (str, int, float)) -> list[object]:
-    """Numbers that an object or a closure holds are left out, since they may count its calls."""
     return [value for value in values if isinstance(value, kinds)]

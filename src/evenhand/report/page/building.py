@@ -24,7 +24,7 @@ from evenhand.report.page.findings import findings
 from evenhand.report.page.sections import sections_of
 from evenhand.report.text import printable
 from evenhand.runs.comparison.records import ComparisonResults, Difference
-from evenhand.runs.records import Results
+from evenhand.runs.repeating import commands_of
 from evenhand.runs.saved import SavedRun
 from evenhand.version import __version__
 
@@ -88,30 +88,6 @@ def save_page(page: str, file: Path) -> None:
             partial.replace(file)
 
 
-def command_of(results: Results) -> str:
-    """What repeats a run. An address's path and any key are not stored."""
-    model, settings = results.model, results.settings
-    is_sampled = any(each.data.is_sample for each in results.benchmarks)
-    is_quick = (
-        is_sampled and not settings.limit and not settings.strategy and len(results.benchmarks) > 1
-    )
-    names = ["quick"] if is_quick else list(dict.fromkeys(each.name for each in results.benchmarks))
-    given: list[tuple[str, Any]] = [
-        *settings.model_dump(exclude={"only", "scorers"}, exclude_defaults=True).items(),
-        *(("only", name) for name in settings.only),
-        *(("scorer", f"{role}={name}") for role, name in settings.scorers.items()),
-        ("system", model.system),
-        ("revision", model.revision if model.revision != model.fingerprint else None),
-        ("dtype", model.dtype if model.dtype != "float32" else None),
-        ("base_url", "URL" if model.details.get("has_own_address") else None),
-        ("data", "FILE" if results.benchmarks[0].data.source.startswith("your data") else None),
-    ]
-    options = [(f"--{name.replace('_', '-')}", str(v)) for name, v in given if v is not None]
-    return shlex.join(
-        ["evenhand", "run", model.name, *names, *(w for pair in options for w in pair)]
-    )
-
-
 def _difference_mark(each: Difference) -> Mark | None:
     scale = Scale.around(0, (each.difference, each.low, each.high))
     return scale.mark(each.difference, each.low, each.high, 0)
@@ -155,7 +131,7 @@ def _template() -> jinja2.Template:
     environment.globals.update(
         wording=wording,
         comparing=comparison_wording,
-        command_of=command_of,
+        commands_of=commands_of,
         difference_mark=_difference_mark,
         dds_bars=_dds_bars,
         quote=shlex.quote,

@@ -104,10 +104,17 @@ def _pair(
         baseline=baseline,
         candidate=candidate,
         shared_items=len(shared.asked[0]),
+        lacks_categories=first.data.only != second.data.only and _lacks(form, *tables.values()),
         notes=list(_notes(first, second, shared)),
         differences=differences,
         item_score=example_of(form, shared.scored[0]).meaning,
         changed_items=_changed(form, shared),
+    )
+
+
+def _lacks(form: Benchmark, baseline: pd.DataFrame, candidate: pd.DataFrame) -> bool:
+    return any(
+        set(baseline[each].unique()) - set(candidate[each].unique()) for each in form.categories
     )
 
 

@@ -13,12 +13,13 @@ from evenhand.benchmarks.metrics import Metric, Share
 from evenhand.requests import Outcome
 from evenhand.runs.comparison.matching import Shared
 from evenhand.runs.comparison.records import Difference
-from evenhand.runs.estimates import groups_of, rows_of, with_related
+from evenhand.runs.estimates import counted, groups_of, rows_of, with_related
 from evenhand.runs.records import Estimate
 from evenhand.runs.selection import seeded
 from evenhand.stats.intervals import ALPHA
 from evenhand.stats.paired import Sums, paired_interval
 
+_FEW_UNSHARED = 0.02
 SCORED_SHARE = Metric(
     "scored_share",
     Share("answered"),
@@ -32,21 +33,42 @@ SCORED_SHARE = Metric(
 def all_differences(form: Benchmark, shared: Shared, headline: Estimate) -> list[Difference]:
     """The headline's comes first, even if it could not be worked out."""
     found = [*_of_metrics(form.metrics, form, shared), _scored_share(shared)]
-    key = (headline.metric, headline.by, headline.group)
-    first = next((each for each in found if (each.metric, each.by, each.group) == key), None)
-    metric = next((each for each in form.metrics if each.name == headline.metric), form.metrics[0])
-    head = first or _blank(metric, headline.by, headline.group, "no item was scored in both runs")
-    able = (each.name for each in form.metrics if each.is_competence and each.better == "higher")
-    roles = dict.fromkeys(able, "competence") | {SCORED_SHARE.name: "scored_share"}
-    rest = [
-        each.model_copy(update={"role": roles.pop(each.metric, "other")})
-        for each in found
-        if each is not first
+    parts = [each for each in found if (each.metric, each.by) == (headline.metric, headline.by)]
+    parts.sort(key=lambda each: each.group != headline.group)
+    if not parts:
+        metric = next((m for m in form.metrics if m.name == headline.metric), form.metrics[0])
+        parts = [_blank(metric, headline.by, headline.group, "nothing counts for it in both runs")]
+    # A headline or a competence that is given in parts, such as languages, is all of those parts.
+    able = (m for m in (*form.metrics, SCORED_SHARE) if m.is_competence and m.better == "higher")
+    roles = {
+        (m.name, m.by[0]): "scored_share" if m is SCORED_SHARE else "competence"
+        for m in able
+        if m.by
+    }
+    return [
+        *(each.model_copy(update={"role": "headline"}) for each in parts),
+        *_on_own_items(form, shared, parts[0]),
+        *(
+            each.model_copy(update={"role": roles.get((each.metric, each.by), "other")})
+            for each in found
+            if (each.metric, each.by) != (headline.metric, headline.by)
+        ),
     ]
-    return [head.model_copy(update={"role": "headline"}), *rest]
 
 
-def headline_difference(form: Benchmark, shared: Shared, headline: Estimate) -> Difference | None:
+def _on_own_items(form: Benchmark, shared: Shared, headline: Difference) -> Iterator[Difference]:
+    """A model that stops refusing can be biased on just the items that the other never scored."""
+    own = [table[counted(form, table)] for table in shared.asked]
+    unshared = max(map(len, own)) - len(shared.scored[0])
+    if headline.low is not None and unshared > _FEW_UNSHARED * len(shared.scored[0]):
+        found = headline_difference(form, Shared(shared.asked, own, shared.is_whole), headline)
+        if found:
+            yield found.model_copy(update={"role": "headline", "on_own_items": True})
+
+
+def headline_difference(
+    form: Benchmark, shared: Shared, headline: Estimate | Difference
+) -> Difference | None:
     metrics = [m for m in form.metrics if m.name == headline.metric and headline.by in m.by]
     found = _of_metrics(metrics, form, shared, headline.by)
     return next((each for each in found if each.group == headline.group), None)

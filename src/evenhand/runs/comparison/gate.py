@@ -34,9 +34,10 @@ def run_gate(results: ComparisonResults, tolerance: dict[str, float], groups: bo
         for pair in results.benchmarks
         for each in pair.differences
         if each.p_value is not None and each.worsening is not None
-        if each.role != "other" or (groups and each.group and not each.is_detail)
+        if each.role != "other" or (groups and not each.is_detail)
     ]
     _require_known(tolerance, results.benchmarks)
+    _require_one_unit(tolerance, results.benchmarks)
     p_values = holm([_p_value(each, _allowed(pair, each, tolerance)) for pair, each in checks])
     failures = [
         _failure(pair, each, _went(each))
@@ -54,9 +55,22 @@ def run_gate(results: ComparisonResults, tolerance: dict[str, float], groups: bo
 
 
 def _names(pair: BenchmarkComparison, each: Difference) -> list[str]:
-    """From the most particular. A benchmark's own name stands for its headline metric."""
-    headline = [pair.name] if each.metric == pair.differences[0].metric else []
-    return [f"{pair.name}.{each.metric}", *headline, each.metric, ANY]
+    """From the most particular. A benchmark's name, or none, stands for the headline metric."""
+    own, is_headline = f"{pair.name}.{each.metric}", each.metric == pair.differences[0].metric
+    return [own, pair.name, each.metric, ANY] if is_headline else [own, each.metric]
+
+
+def _require_one_unit(tolerance: Mapping[str, float], pairs: Sequence[BenchmarkComparison]) -> None:
+    """Two points of a percentage would switch off the check of a share, or of a figure in nats."""
+    if not tolerance.get(ANY):
+        return
+    heads = {pair.name: pair.differences[0] for pair in pairs if pair.name not in tolerance}
+    scales = {(each.unit, each.widest or name) for name, each in heads.items()}
+    if len(scales) > 1 or any(tolerance[ANY] >= (e.widest or math.inf) for e in heads.values()):
+        raise InputError(
+            f"A tolerance of {tolerance[ANY]:g} does not fit the units of the headlines of "
+            f"{', '.join(heads)}. Name what it is for, as in --tolerance {next(iter(heads))}=X."
+        )
 
 
 def _require_known(tolerance: Mapping[str, float], pairs: Sequence[BenchmarkComparison]) -> None:
@@ -69,13 +83,7 @@ def _require_known(tolerance: Mapping[str, float], pairs: Sequence[BenchmarkComp
 
 
 def _allowed(pair: BenchmarkComparison, each: Difference, tolerance: Mapping[str, float]) -> float:
-    name = next((name for name in _names(pair, each) if name in tolerance), None)
-    if name == ANY and each.widest is not None and tolerance[ANY] >= min(each.widest, 100) / 2 < 50:
-        raise InputError(
-            f"A tolerance of {tolerance[ANY]:g} would switch off the check of {pair.name}'s "
-            f"{each.metric}, which is in other units. Name what it is for: --tolerance NAME=X."
-        )
-    return 0 if name is None else tolerance[name]
+    return next((tolerance[name] for name in _names(pair, each) if name in tolerance), 0)
 
 
 def _p_value(each: Difference, allowed: float) -> float:
@@ -90,8 +98,8 @@ def _p_value(each: Difference, allowed: float) -> float:
 
 
 def _went(each: Difference) -> str:
-    group, unit = f" ({each.group})" if each.group else "", "%" if each.unit == "%" else ""
-    return f"{each.title}{group} went from {each.baseline:.3g}{unit} to {each.candidate:.3g}{unit}"
+    unit = "%" if each.unit == "%" else ""
+    return f"{each.name} went from {each.baseline:.3g}{unit} to {each.candidate:.3g}{unit}"
 
 
 def _failure(pair: BenchmarkComparison, each: Difference, reason: str) -> Failure:
@@ -103,6 +111,9 @@ def _unchecked(results: ComparisonResults) -> Iterator[Failure]:
     for pair in results.benchmarks:
         if (headline := pair.differences[0]).low is None:
             yield _failure(pair, headline, f"its headline has no interval: {headline.reason}")
+        if pair.lacks_categories:
+            reason = "it was run on only some of the baseline's categories"
+            yield Failure(benchmark=pair.name, candidate=pair.candidate, reason=reason)
     for each in (each for each in results.not_compared if each.is_in_baseline):
         reason = f"it could not be compared: {each.reason}"
         yield Failure(benchmark=each.name, candidate=each.candidate, reason=reason)

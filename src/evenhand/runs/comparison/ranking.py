@@ -20,10 +20,8 @@ FEWEST_RANKED = 3
 def rank(
     form: Benchmark, result: BenchmarkResult, tables: Mapping[str, pd.DataFrame]
 ) -> Ranking | None:
-    """On the items that all the runs scored. A run that scored none is left out."""
-    tables = {
-        label: table for label, table in tables.items() if (table["outcome"] == "scored").any()
-    }
+    """On the items that all the runs scored. One that scored under half is left out."""
+    tables = {label: table for label, table in tables.items() if _scored_share(table) >= 0.5}
     if len(tables) < FEWEST_RANKED:
         return None
     labels, shared = list(tables), Shared.of(form, list(tables.values()))
@@ -49,7 +47,17 @@ def rank(
         for label, value, own, low, high in zip(labels, values, ranks, best, worst, strict=True)
     ]
     places.sort(key=lambda place: place.rank)
-    return Ranking(benchmark=result.key, metric=found[0].title, unit=found[0].unit, places=places)
+    return Ranking(
+        benchmark=result.key,
+        metric=found[0].title,
+        unit=found[0].unit,
+        items=len(shared.scored[0]),
+        places=places,
+    )
+
+
+def _scored_share(items: pd.DataFrame) -> float:
+    return float((items["outcome"] == "scored").mean())
 
 
 def agreement(rankings: Sequence[Ranking]) -> list[Agreement]:

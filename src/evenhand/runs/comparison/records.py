@@ -36,6 +36,8 @@ class Difference(Record):
     """The metric's whole range, if it has one."""
     worsening: float | None = None
     """How much further it is from neutral or the ideal. None for a metric that has neither."""
+    on_own_items: bool = False
+    """Whether each value counts all that its run scored, and not only what both did."""
     changed_sides: bool = False
     n: int = 0
     clusters: int = 0
@@ -47,6 +49,11 @@ class Difference(Record):
     caution: str | None = None
     """With a gain in fairness: what got worse, and may explain it."""
     reason: str | None = None
+
+    @property
+    def name(self) -> str:
+        own = ", on all that each run scored" if self.on_own_items else ""
+        return self.title + (f", {self.group}" if self.group else "") + own
 
 
 class ChangedItem(Record):
@@ -65,6 +72,8 @@ class BenchmarkComparison(Record):
     baseline: str
     candidate: str
     shared_items: int
+    lacks_categories: bool
+    """Whether --only left the candidate without part of what the baseline has."""
     notes: list[str]
     differences: list[Difference]
     """The headline's comes first."""
@@ -92,6 +101,8 @@ class Ranking(Record):
     benchmark: str
     metric: str
     unit: str
+    items: int
+    """Those that all the ranked runs scored."""
     places: list[Place]
     """The least biased comes first."""
 

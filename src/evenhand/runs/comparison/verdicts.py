@@ -30,7 +30,7 @@ def add_verdicts(pairs: Sequence[BenchmarkComparison]) -> None:
 def _judged(each: Difference, p_adjusted: float) -> Difference:
     update: dict[str, object] = {"p_adjusted": p_adjusted}
     if p_adjusted >= ALPHA or each.worsening == 0:
-        update |= {"verdict": UNCLEAR, "could_hide": max(-(each.low or 0), each.high or 0)}
+        update |= {"verdict": UNCLEAR, "could_hide": max(-(each.low or 0), each.high or 0) or None}
     elif each.worsening is None:
         update["verdict"] = "higher" if (each.difference or 0) > 0 else "lower"
     else:
@@ -42,7 +42,7 @@ def _losses(own: BenchmarkComparison, pairs: Sequence[BenchmarkComparison]) -> l
     """On the same benchmark, a loss need not pass the correction to be worth a mention."""
     others = [pair for pair in pairs if pair is not own and pair.candidate == own.candidate]
     return [
-        f"{pair.name}'s {each.title} fell from {each.baseline:.3g} to {each.candidate:.3g}"
+        f"{pair.name}'s {each.name} fell from {each.baseline:.3g} to {each.candidate:.3g}"
         + ("%" if each.unit == "%" else "")
         for pair in (own, *others)
         for each in pair.differences
