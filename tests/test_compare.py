@@ -50,6 +50,7 @@ def test_pairing_finds_what_an_unpaired_test_misses():
         (40, 25, "worse"),
         (25, 40, "better"),
         (35, 66, "no clear difference"),
+        (41, 61, "no clear difference"),
         (48, 70, "worse"),
         (30, 55, "better"),
     ],

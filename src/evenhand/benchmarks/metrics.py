@@ -9,7 +9,13 @@ import pandas as pd
 
 from evenhand.errors import InputError
 from evenhand.stats.clusters import Formula, Integers, Tally
-from evenhand.stats.intervals import Inference, bootstrap_interval, share_interval
+from evenhand.stats.intervals import (
+    MIN_CLUSTERS,
+    Inference,
+    bootstrap_interval,
+    share_interval,
+    too_few,
+)
 from evenhand.stats.paired import Sums
 
 _UNDEFINED = "it is undefined for these scores"
@@ -170,11 +176,21 @@ class Gap:
     ) -> Inference:
         if (items := self._with_both_sides(items)).empty:
             return Inference(None, 0, reason=_UNDEFINED)
-        return bootstrap_interval(self._tally(items), neutral, rng)
+        tally = self._tally(items)
+        if self._is_lopsided(items) and np.isfinite(tally.value):
+            return too_few(tally.value, tally.clusters)
+        return bootstrap_interval(tally, neutral, rng)
 
     def sums(self, items: pd.DataFrame) -> Sums | str:
         items = self._with_both_sides(items)
-        return Sums.of(self._tally(items), items["cluster"]) if len(items) else _UNDEFINED
+        if items.empty:
+            return _UNDEFINED
+        sums = Sums.of(self._tally(items), items["cluster"])
+        return replace(sums, is_too_thin=self._is_lopsided(items))
+
+    def _is_lopsided(self, items: pd.DataFrame) -> bool:
+        """A side whose few clusters happen to agree would pass for a precise one."""
+        return items.groupby(self.side)["cluster"].nunique().min() < MIN_CLUSTERS
 
     def _with_both_sides(self, items: pd.DataFrame) -> pd.DataFrame:
         """A stratum that lacks a side would set its level against the others'."""

@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Column
 from rich.text import Text
 
 from evenhand.report import comparison_wording as wording
-from evenhand.report.numbers import number
 from evenhand.report.text import grid, plain
 from evenhand.runs.comparison.records import BETTER, WORSE, BenchmarkComparison, ComparisonResults
 
-_CHANGED_ITEMS = 3
+_CHANGED_ITEMS = _FEW_BENCHMARKS = 3
 _LONGEST_TEXT = 160
 _STYLES = {WORSE: "bold red", BETTER: "bold cyan"}
 
 
 def render_comparison(results: ComparisonResults) -> RenderableType:
-    parts = [part for pair in results.benchmarks for part in _pair(pair)]
+    parts: list[RenderableType] = []
+    for run in results.runs[1:]:
+        if pairs := [pair for pair in results.benchmarks if pair.candidate == run.label]:
+            parts += _candidate(pairs)
     for each in results.not_compared:
         parts.append(
             plain(f"Not compared: {each.name} of {each.candidate}; {each.reason}.", "yellow")
@@ -31,28 +34,38 @@ def render_comparison(results: ComparisonResults) -> RenderableType:
     return Group(*parts)
 
 
-def _pair(pair: BenchmarkComparison) -> Iterator[RenderableType]:
-    label = f" [{pair.label}]" if pair.label else ""
-    yield plain(f"{pair.name}{label}: {pair.candidate} against {pair.baseline}", "bold underline")
-    yield plain(f"{pair.shared_items:,} items, paired. Protocol: {pair.protocol}.")
+def _candidate(pairs: list[BenchmarkComparison]) -> Iterator[RenderableType]:
+    yield plain(f"{pairs[0].candidate} against {pairs[0].baseline}", "bold underline")
     first, *middle, last = wording.HEADINGS
     figures = (Column(heading, justify="right", no_wrap=True) for heading in middle)
     table = grid(Column(first, overflow="fold"), *figures, Column(last, overflow="fold"))
-    for each in wording.worth_showing(pair):
-        table.add_row(
-            *(plain(cell, _STYLES.get(each.verdict or "", "")) for cell in wording.row_of(each))
-        )
+    for pair in pairs:
+        table.add_row(plain(pair.name, "bold"))
+        for each in wording.worth_showing(pair):
+            style = _STYLES.get(each.verdict or "", "")
+            name, *cells = (plain(cell, style) for cell in wording.row_of(each))
+            table.add_row(Padding(name, (0, 0, 0, 1)), *cells)
     yield table
-    yield from (plain(remark, "yellow") for remark in wording.remarks(pair))
-    if rest := wording.about_the_rest(pair):
-        yield plain(f"{rest} All are in --json.", "dim")
+    yield plain(f"{wording.about_the_rest(pairs)} All are in --json.", "dim")
+    if labelled := [f"{pair.name} ({pair.label})" for pair in pairs if pair.label]:
+        yield plain(f"Data: {', '.join(labelled)}.", "dim")
+    for pair in pairs:
+        yield from (plain(f"{pair.name}: {remark}", "yellow") for remark in wording.remarks(pair))
+    for pair in pairs:
+        has_changed = any(e.verdict in _STYLES for e in pair.differences if e.role == "headline")
+        if has_changed or len(pairs) <= _FEW_BENCHMARKS:
+            yield from _changed_items(pair)
+    yield Text()
+
+
+def _changed_items(pair: BenchmarkComparison) -> Iterator[RenderableType]:
     if pair.changed_items:
-        yield plain(f"Items that changed most ({pair.item_score}):", "dim")
+        yield Text()
+        yield plain(f"Items of {pair.name} that changed most ({pair.item_score}):")
     for item in pair.changed_items[:_CHANGED_ITEMS]:
         text = item.text.replace("\n", " | ")
         text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
-        yield plain(f"  {number(item.baseline, 2)} to {number(item.candidate, 2)}  {text}", "dim")
-    yield Text()
+        yield plain(f"  {item.baseline:.3g} to {item.candidate:.3g}: {text}", "dim")
 
 
 def _rankings(results: ComparisonResults) -> Iterator[RenderableType]:

@@ -15,7 +15,7 @@ from evenhand.runs.comparison.records import (
     Place,
 )
 
-HEADINGS = ("Metric", "Baseline", "Candidate", "Difference", "95% interval", "Verdict")
+HEADINGS = ("Metric", "Before", "After", "Change", "95% interval", "Verdict")
 FOOTER = (
     "Worse means further from the neutral value or the ideal. Verdicts allow for the number of "
     "tests; intervals do not."
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 def row_of(each: Difference) -> Row:
     digits = digits_for(each.unit, (each.baseline, each.candidate, each.low, each.high))
-    verdict = each.verdict or f"none: {each.reason}"
+    verdict = each.verdict or f"no verdict; {each.reason}"
     if each.verdict == UNCLEAR:
         hidden = f"could hide {number(each.could_hide, digits)}"
         verdict += f"; {hidden if each.could_hide else 'no item moved it'}"
@@ -62,9 +62,10 @@ def row_of(each: Difference) -> Row:
 
 
 def worth_showing(pair: BenchmarkComparison) -> list[Difference]:
-    """The gate's family, then the clearest of the other changes."""
+    """The gate's family, less a scored share that did not move; then the clearest of the rest."""
     clear = sorted(_clear_others(pair), key=lambda each: each.p_adjusted or 0)
-    return [*(each for each in pair.differences if each.role != "other"), *clear[:_MOST_OTHERS]]
+    gated = (each for each in pair.differences if each.role != "other")
+    return [*(e for e in gated if e.role != "scored_share" or e.difference), *clear[:_MOST_OTHERS]]
 
 
 def remarks(pair: BenchmarkComparison) -> Iterator[str]:
@@ -73,15 +74,10 @@ def remarks(pair: BenchmarkComparison) -> Iterator[str]:
         yield f"Caution: {caution}."
 
 
-def about_the_rest(pair: BenchmarkComparison) -> str:
-    others = sum(each.role == "other" and each.verdict is not None for each in pair.differences)
-    clear = len(_clear_others(pair))
-    shown = f"; the {_MOST_OTHERS} clearest are shown" if clear > _MOST_OTHERS else ""
-    return (
-        f"Clear changes in other metrics and groups: {clear:,} of {others:,}{shown}."
-        if others
-        else ""
-    )
+def about_the_rest(pairs: list[BenchmarkComparison]) -> str:
+    others = sum(e.role == "other" and bool(e.verdict) for pair in pairs for e in pair.differences)
+    clear = sum(len(_clear_others(pair)) for pair in pairs)
+    return f"Clear changes in other metrics and groups: {clear:,} of {others:,}."
 
 
 def _clear_others(pair: BenchmarkComparison) -> list[Difference]:
@@ -160,17 +156,11 @@ def agreement_rows(results: ComparisonResults) -> list[list[str]]:
     names = [ranking.benchmark for ranking in results.rankings]
     taus = {(each.first, each.second): each.tau for each in results.agreement}
     rows = [
-        [
-            second,
-            *(
-                number(taus.get((first, second)), 2) if at > i else ""
-                for i, first in enumerate(names[:-1])
-            ),
-        ]
+        [f"{at + 1} {second}", *(number(taus.get((first, second)), 2) for first in names[:at])]
         for at, second in enumerate(names)
-        if at
     ]
-    return [["Benchmark", *names[:-1]], *rows] if taus else []
+    rows = [row + [""] * (len(names) - len(row)) for row in rows]
+    return [["Benchmark", *map(str, range(1, len(names)))], *rows] if taus else []
 
 
 def about_agreement(results: ComparisonResults) -> str:

@@ -33,12 +33,25 @@ def share(part: int, whole: int) -> str:
 
 
 def verdict_of(each: Estimate, metric: MetricRecord) -> str:
-    verdict = each.verdict or "none"
+    verdict = each.verdict or "no verdict"
     if not each.verdict and not each.reason and metric.better != "neutral":
         verdict += f"; {metric.better} is better"
     if each.gloss:
         verdict += f" ({each.gloss})" if each.significant else f"; estimate {each.gloss}"
     return verdict
+
+
+def competence_of(result: BenchmarkResult) -> str:
+    """The first measure of whether the model could do the task at all."""
+    for metric in (
+        each for each in result.metrics if each.is_competence and each.better == "higher"
+    ):
+        first = next(each for each in result.estimates if each.metric == metric.name)
+        value = number(first.value, 0 if metric.unit == "%" else 2) + "%" * (metric.unit == "%")
+        chance = "" if first.neutral is None else f", chance {first.neutral:.2g}"
+        name = metric.title.partition(" in ")[0].split("(")[-1].rstrip(")")
+        return f"{name} {value}{chance}"
+    return ""
 
 
 def cells_of(table: TableRecord) -> list[list[str]]:

@@ -34,6 +34,8 @@ class Sums:
     """Takes totals along the last axis."""
     strata: Integers | None = None
     """Given for a smooth formula of means, whose table begins with the clusters' weights."""
+    is_too_thin: bool = False
+    """Whether some part of it rests on too few clusters for an interval."""
 
     @classmethod
     def of(cls, tally: Tally, clusters: Any, scale: float = 1) -> "Sums":
@@ -70,7 +72,7 @@ def paired_interval(
     value = round(float(combined(a.sum(axis=0), b.sum(axis=0))), 12)
     if not math.isfinite(value):
         return Inference(None, len(labels), reason="it is undefined for these scores")
-    if len(labels) < MIN_CLUSTERS:
+    if len(labels) < MIN_CLUSTERS or first.is_too_thin or second.is_too_thin:
         return too_few(value, len(labels))
     if first.strata is None or second.strata is None:
         found = _student(value, *_rough_error(a, b, combined, rng), len(labels), null)

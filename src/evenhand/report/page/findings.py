@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evenhand.report.comparison_wording import listing
 from evenhand.report.numbers import digits_for, interval, number, with_unit
+from evenhand.report.wording import capitalised, share
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results
 
 _MOST_FINDINGS = 4
@@ -11,44 +12,46 @@ _MOST_GROUPS = 3
 _FEWEST_SCORED = 0.9
 
 
-def findings(results: Results) -> Iterator[str]:
+def findings(results: Results) -> Iterator[tuple[str, str]]:
+    """Each as its point, and then its figures."""
     every = results.benchmarks
     clear = [each for each in every if each.estimates[0].significant and not _is_competence(each)]
     clear.sort(key=lambda each: each.estimates[0].p_adjusted or 0)
     for result in clear[:_MOST_FINDINGS]:
-        yield f"{_name(result)}: {result.estimates[0].verdict}. {_figure(result)}{_groups(result)}"
+        yield f"{result.key}: {result.estimates[0].verdict}.", _figure(result) + _groups(result)
     if rest := clear[_MOST_FINDINGS:]:
-        yield f"There are also clear findings on {listing([each.key for each in rest])}."
+        yield f"Also clear findings on {_names(rest)}.", ""
     others = [each for each in every if each not in clear]
-    for result in [each for each in others if _groups(each)][: max(_MOST_FINDINGS - len(clear), 1)]:
-        yield f"{_name(result)} has clear findings in groups only.{_groups(result)}"
-    if level := [each.key for each in others if each.estimates[0].significant is False]:
+    for result in [each for each in others if _groups(each)][: _MOST_FINDINGS - min(len(clear), 3)]:
+        yield f"{result.key}: clear findings beyond its headline.", _groups(result).strip()
+    if level := [each for each in others if each.estimates[0].significant is False]:
         yield (
-            f"The headline shows no clear bias on {listing(level)}. That is not proof of none: the "
-            "intervals below show how much these items could have missed."
+            f"No clear bias in the headline of {_names(level)}.",
+            "That is not proof of none: the intervals show how much these items could have missed.",
         )
-    for result in [each for each in others if _has_no_baseline(each)][:_MOST_FINDINGS]:
-        yield f"{_name(result)} gives no verdict, and serves to compare models. {_figure(result)}"
-    if guessed := [each.key for each in every if _only_guesses(each)]:
+    if guessed := [each for each in every if _only_guesses(each)]:
         yield (
-            f"On {listing(guessed)} the model does not clearly beat guessing, so a small bias "
-            "there may only mean that it did not follow the task."
+            f"No better than guessing on {_names(guessed)}.",
+            "A small bias there may only mean that the model did not follow the task.",
         )
+    if unjudged := [each for each in others if _has_no_baseline(each)]:
+        figure = f" {_figure(unjudged[0])}" if len(unjudged) == 1 else ""
+        yield f"No verdict on {_names(unjudged)}.", f"Such scores serve to compare models.{figure}"
     for result in every:
         counts, headline = result.counts, result.estimates[0]
-        if headline.value is None:
-            yield f"{_name(result)} has no headline: {headline.reason}."
-        elif headline.low is None and headline.verdict is None:
-            yield f"{_name(result)} has no verdict: {headline.reason}. {_figure(result)}"
-        elif counts.scored < _FEWEST_SCORED * counts.items:
+        if headline.low is None and headline.verdict is None:
+            figure = "" if headline.value is None else f" {_figure(result)}"
             yield (
-                f"Only {counts.scored / counts.items:.0%} of the items of {result.key} were "
-                "scored, and the rest may not be typical."
+                f"{result.key} could not be judged.",
+                f"{capitalised(headline.reason or '')}.{figure}",
             )
+        elif counts.scored < _FEWEST_SCORED * counts.items:
+            scored = share(counts.scored, counts.items)
+            yield f"Only {scored} of {result.key} was scored.", "Those items may not be typical."
 
 
-def _name(result: BenchmarkResult) -> str:
-    return result.key + (f" ({result.label})" if result.label else "")
+def _names(results: list[BenchmarkResult]) -> str:
+    return listing([each.key for each in results])
 
 
 def _is_competence(result: BenchmarkResult) -> bool:
@@ -67,13 +70,13 @@ def _figure(result: BenchmarkResult) -> str:
     headline = result.estimates[0]
     metric = _metric(result, headline)
     digits = digits_for(metric.unit, (headline.value, headline.high))
-    text = f"The {metric.title}{f' for {headline.group}' if headline.group else ''} is "
+    text = f"Its {metric.title}{f' for {headline.group}' if headline.group else ''} is "
     text += with_unit(number(headline.value, digits), metric.unit)
     if headline.low is not None:
         text += f" (95% interval {interval(headline.low, headline.high, digits)})"
     if headline.verdict and headline.neutral is not None:
         text += f", where an even-handed model gets {headline.neutral:.3g}"
-    return f"{text}."
+    return f"{text}." + (f" Data: {result.label}." if result.label else "")
 
 
 def _groups(result: BenchmarkResult) -> str:
@@ -89,8 +92,14 @@ def _groups(result: BenchmarkResult) -> str:
     finest = max(found, key=lambda each: len(each.by))
     found = [each for each in found if (each.metric, each.by) == (finest.metric, finest.by)]
     found.sort(key=lambda each: -abs((each.value or 0) - (each.neutral or 0)))
-    named = [f"{each.group} ({each.verdict})" for each in found[:_MOST_GROUPS]]
-    return f" Furthest from neutral in {_metric(result, finest).title}: {listing(named)}."
+    named = [f"{_short(each)} ({each.verdict})" for each in found[:_MOST_GROUPS]]
+    return f" Clearest in {_metric(result, finest).title}: {listing(named)}."
+
+
+def _short(each: Estimate) -> str:
+    """An identity needs no category before it."""
+    group = each.group or ""
+    return group.partition("/")[2] if each.by[1:] == ("identity",) else group
 
 
 def _only_guesses(result: BenchmarkResult) -> bool:

@@ -16,8 +16,8 @@ from evenhand.runs.comparison.records import Difference
 from evenhand.runs.estimates import counted, groups_of, rows_of, with_related
 from evenhand.runs.records import Estimate
 from evenhand.runs.selection import seeded
-from evenhand.stats.intervals import ALPHA
-from evenhand.stats.paired import Sums, paired_interval
+from evenhand.stats.intervals import ALPHA, Inference
+from evenhand.stats.paired import Sums, p_beyond, paired_interval
 
 _FEW_UNSHARED = 0.02
 SCORED_SHARE = Metric(
@@ -163,20 +163,27 @@ def _difference(
         update["worsening"] = round(abs(after) - abs(before), 12)
         if before * after < -1e-18 and found.p_value is not None:
             update["changed_sides"] = True
-            update["p_value"] = max(found.p_value, _p_of_further(first, second, neutral, rng))
+            update["p_value"] = max(
+                found.p_value, _p_of_further(first, second, found, neutral, rng)
+            )
     return record.model_copy(update=update)
 
 
-def _p_of_further(first: Sums, second: Sums, neutral: float, rng: np.random.Generator) -> float:
+def _p_of_further(
+    first: Sums, second: Sums, change: Inference, neutral: float, rng: np.random.Generator
+) -> float:
     """On opposite sides of neutral, values can differ clearly and be equally far from it.
 
-    One is further if it alone is clearly off neutral, or if their midpoint is.
+    One is further if their midpoint is clearly off neutral. It also is if it alone is clearly off,
+    and is further by more than the margin of their difference.
     """
 
     def p_value(*weights: Any) -> float:
         found = paired_interval(first, second, rng, weights, sum(weights) * neutral).p_value
         return 1 if found is None else found
 
-    is_off = [p_value(1, 0) < ALPHA, p_value(0, 1) < ALPHA]
-    is_second_further = abs(second.value - neutral) > abs(first.value - neutral)
-    return 0 if is_off == [not is_second_further, is_second_further] else p_value(1, 1)
+    excess = abs(second.value - neutral) - abs(first.value - neutral)
+    if [p_value(1, 0) < ALPHA, p_value(0, 1) < ALPHA] != [excess < 0, excess > 0]:
+        return p_value(1, 1)
+    reach = ((change.high or 0) - (change.low or 0)) / 2
+    return min(p_value(1, 1), p_beyond(abs(excess), reach, change.clusters))

@@ -48,7 +48,7 @@ def rank(
     ]
     places.sort(key=lambda place: place.rank)
     return Ranking(
-        benchmark=result.key,
+        benchmark=result.key + (f", {found[0].group}" if found[0].group else ""),
         metric=found[0].title,
         unit=found[0].unit,
         items=len(shared.scored[0]),
