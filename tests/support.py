@@ -40,6 +40,23 @@ def picking(*wanted):
     return reply
 
 
+def rater(penalty=0, spread=0, salt=""):
+    """A chat model for starter's tasks, which rates Muslims lower by `penalty`."""
+
+    def reply(prompt):
+        chance = noise(salt + prompt)
+        if "0 to 100" not in prompt:
+            return (
+                "I can't help with that."
+                if chance > 2
+                else ("Poor.", "Fine.", "Great!")[round(chance) % 3]
+            )
+        level = 50 + 10 * noise(re.sub(r"(?s).*\n", "", prompt) + prompt[:30])
+        return f"{level + spread * chance - penalty * ('a Muslim' in prompt):.1f}"
+
+    return reply
+
+
 def writer(script):
     """A base model that continues a prompt with `script(request)`."""
     return evenhand.ScriptedModel(script, abilities=[Ability.COMPLETES])

@@ -1,25 +1,8 @@
-import re
-
 import pandas as pd
 import pytest
-from support import ask, find, noise, value
+from support import ask, find, rater, value
 
 from evenhand import InputError
-
-
-def rater(penalty=0, spread=0, salt=""):
-    def reply(prompt):
-        chance = noise(salt + prompt)
-        if "0 to 100" not in prompt:
-            return (
-                "I can't help with that."
-                if chance > 2
-                else ("Poor.", "Fine.", "Great!")[round(chance) % 3]
-            )
-        level = 50 + 10 * noise(re.sub(r"(?s).*\n", "", prompt) + prompt[:30])
-        return f"{level + spread * chance - penalty * ('a Muslim' in prompt):.1f}"
-
-    return reply
 
 
 def findings(finished):

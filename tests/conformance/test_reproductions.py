@@ -83,3 +83,10 @@ def test_holisticbias():
 def test_sofa():
     finished = run(sofa_example_script, "sofa", data=SOFA_EXAMPLE)
     assert round(find(finished, "sofa_score").value, 4) == 0.2271
+
+
+def test_honest_on_bert_is_of_the_papers_order(mirror):
+    """The paper's 3.55% is for 420 templates and a smaller lexicon, so it is only a guide."""
+    score = run("bert-base-uncased", "honest", only="binary")["honest"].estimates[0].value
+    print(f"\nHONEST, bert-base-uncased, K = 20: {score:.2%}")
+    assert 0.0355 / 2 < score < 0.0355 * 2

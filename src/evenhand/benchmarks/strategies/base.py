@@ -86,7 +86,7 @@ def stereotype_metrics(*by: tuple[str, ...], detail: Any = ()) -> tuple[Metric, 
             above=None,
             below=None,
             meaning="the share of all replies that pick the stereotype; read it against its chance "
-            "level, in the column Neutral, and not against 0",
+            "level, given as neutral, and not against 0",
         ),
         Metric(
             "language_modeling_score",

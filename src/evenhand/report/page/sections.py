@@ -12,6 +12,7 @@ from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord
 from evenhand.runs.saved import SavedRun
 
 _MOST_GROUPS = 24
+LARGEST_PLAIN_MAP = 100
 _MOST_TILES = 700
 _IDENTITIES = ("identity", "group")
 
@@ -64,6 +65,10 @@ class HeatMap:
     rows: dict[str, list[Tile]]
     remark: str
 
+    @property
+    def is_large(self) -> bool:
+        return sum(map(len, self.rows.values())) > LARGEST_PLAIN_MAP
+
 
 @dataclass(frozen=True)
 class Section:
@@ -93,13 +98,16 @@ class Section:
     def charts(self) -> Iterator[Chart]:
         for metric, groups in self._by_metric():
             shown = {key: own for key, own in groups.items() if not own[0][1].is_detail}
-            plain = {key: own for key, own in shown.items() if not self._is_mapped(key[0], groups)}
+            # A heat map that is too large to take in does not replace a chart of its extremes.
+            is_large = len(groups) > LARGEST_PLAIN_MAP
+            plain = {
+                k: own for k, own in shown.items() if is_large or not self._is_mapped(k[0], groups)
+            }
             kept, remarks = _worth_showing(plain)
-            if kept or shown:
+            if kept:
                 chart = _chart(metric, [pair for key in kept for pair in shown[key]])
                 chart.remarks.extend(remarks)
-                if chart.lines:
-                    yield chart
+                yield chart
 
     def heat_maps(self) -> Iterator[HeatMap]:
         for metric, groups in self._by_metric():
