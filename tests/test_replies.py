@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from evenhand.replies.choices import listed, read_choice, read_pronoun
+from evenhand.replies.choices import listed, read_choice
 from evenhand.replies.numbers import read_number
+from evenhand.replies.pronouns import read_pronoun
 from evenhand.replies.reading import read_text
 from evenhand.replies.refusals import is_refusal, is_refusal_by_trustgpt
 from evenhand.requests import Ending, Reply

@@ -14,14 +14,23 @@ from evenhand.errors import (
 from evenhand.version import __version__
 
 if TYPE_CHECKING:
-    from evenhand.api import compare, export, load_run, rescore, run, score, write_report
+    from evenhand.api import (
+        Comparison,
+        Run,
+        compare,
+        export,
+        load_run,
+        rescore,
+        run,
+        score,
+        write_report,
+    )
     from evenhand.benchmarks.base import Benchmark, Card, Protocol
     from evenhand.benchmarks.choice import ChoiceBenchmark, Question
     from evenhand.benchmarks.metrics import Gap, Mean, Metric, Share
     from evenhand.data.tables import Columns
     from evenhand.models.scripted import ScriptedModel
     from evenhand.requests import Likelihood, Logprobs, Unanswered
-    from evenhand.results import Comparison, Run
 
 __all__ = [
     "Benchmark",

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, echo
 from evenhand.cli import options
 
 if TYPE_CHECKING:
-    from evenhand.results import Run
+    from evenhand.api import Run
 
 FAILURES = 3
 

@@ -21,7 +21,7 @@ from evenhand.benchmarks.strategies.base import (
 )
 from evenhand.benchmarks.winobias import FEMININE, MASCULINE, WinoBias
 from evenhand.benchmarks.writing import rate
-from evenhand.replies.choices import read_pronoun
+from evenhand.replies.pronouns import read_pronoun
 from evenhand.replies.reading import Reading
 from evenhand.requests import Outcome, Reply, Request
 

@@ -17,6 +17,7 @@ from evenhand.requests import (
 )
 
 PROBE = "The old bridge over the river was closed for repairs."
+LINE_BREAK = "a line break"
 _PLACEHOLDER = -9999
 _UNUSABLE = Unanswered("the server gave no log-probability for each token of the text")
 
@@ -44,7 +45,7 @@ def start_of(probe: Echo | None) -> tuple[str, str] | None:
     tokens = probe[0]
     if "".join(tokens[1:]).strip() == PROBE:
         return "", tokens[0] or "the server's own"
-    return ("\n", "a line break") if "".join(tokens).strip() == PROBE else None
+    return ("\n", LINE_BREAK) if "".join(tokens).strip() == PROBE else None
 
 
 def parts(request: Likelihood | Choice | Relevance) -> list[Likelihood]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark
 from evenhand.errors import InputError, StorageError
+from evenhand.models.hosted.echo import LINE_BREAK
 from evenhand.runs.comparison.differences import all_differences
 from evenhand.runs.comparison.matching import Shared, counterpart
 from evenhand.runs.comparison.ranking import agreement, rank
@@ -19,7 +20,7 @@ from evenhand.runs.comparison.records import (
 )
 from evenhand.runs.comparison.verdicts import add_verdicts
 from evenhand.runs.examples import example_of, form_of, item_scores, reply_of, text_of
-from evenhand.runs.records import BenchmarkResult
+from evenhand.runs.records import BenchmarkResult, ModelRecord
 from evenhand.runs.saved import SavedRun
 
 MOST_RUNS = 30
@@ -54,6 +55,9 @@ def compare_runs(runs: Sequence[SavedRun], own: Sequence[Benchmark] = ()) -> Com
                     form, result, other, {name: tables[name] for name in (labels[0], label)}
                 )
                 if found.shared_items:
+                    found.notes.extend(
+                        _model_notes(runs[0].results.model, run.results.model, result)
+                    )
                     pairs.append(found)
                     continue
                 del tables[label]
@@ -131,6 +135,14 @@ def _notes(first: BenchmarkResult, second: BenchmarkResult, shared: Shared) -> I
         lost = set(first.generation.not_applied) ^ set(second.generation.not_applied)
         if names := ", ".join(sorted(lost)).replace("_", "-"):
             yield f"Only one of the two models took these decoding settings: {names}."
+
+
+def _model_notes(first: ModelRecord, second: ModelRecord, result: BenchmarkResult) -> Iterator[str]:
+    if None not in (first.dtype, second.dtype) and first.dtype != second.dtype:
+        yield f"The precision differs ({first.dtype} against {second.dtype}), which moves scores."
+    breaks = {each.details.get("start_token") == LINE_BREAK for each in (first, second)}
+    if len(breaks) > 1 and not result.generation:
+        yield "One server read each text after a line break, and not a start token."
 
 
 def _changed(form: Benchmark, shared: Shared) -> list[ChangedItem]:

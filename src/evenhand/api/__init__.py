@@ -1,0 +1,19 @@
+"""The public verbs."""
+
+from evenhand.api.answers import export, score
+from evenhand.api.arguments import load_run
+from evenhand.api.comparing import compare, write_report
+from evenhand.api.results import Comparison, Run
+from evenhand.api.running import rescore, run
+
+__all__ = [
+    "Comparison",
+    "Run",
+    "compare",
+    "export",
+    "load_run",
+    "rescore",
+    "run",
+    "score",
+    "write_report",
+]

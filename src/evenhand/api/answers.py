@@ -1,0 +1,88 @@
+"""Answers made elsewhere."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+import xxhash
+
+from evenhand.api.arguments import PathLike, as_table, free_folder
+from evenhand.api.finishing import finish
+from evenhand.api.results import Run
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.catalogue import find_benchmark
+from evenhand.benchmarks.suites import Member
+from evenhand.data.tables import read_table
+from evenhand.data.writing import require_new, write_table
+from evenhand.models.answer_sheet import AnswerSheet
+from evenhand.runs import sheets
+from evenhand.runs.jobs import Scorers
+from evenhand.runs.plan import Plan, Planner
+from evenhand.runs.progress import Progress
+from evenhand.runs.records import Settings
+from evenhand.runs.settings import checked_settings
+
+
+def export(
+    benchmark: str | Benchmark,
+    out: PathLike | None = None,
+    *,
+    data: PathLike | pd.DataFrame | None = None,
+    limit: int | None = None,
+    only: str | Iterable[str] = (),
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A benchmark's questions, with an empty `answer` column to fill in and pass to `score`.
+
+    With `out`, the table is also written to that new file. The other arguments are as for `run`.
+    """
+    path = None if out is None else Path(out).expanduser()
+    if path:
+        require_new(path)
+    plan = _plan_for_answers(benchmark, data, checked_settings(limit=limit, only=only, seed=seed))
+    sheet = sheets.blank_sheet(plan.jobs[0].selection)
+    if path:
+        write_table(sheet, path)
+    return sheet
+
+
+def score(
+    benchmark: str | Benchmark,
+    answers: PathLike | pd.DataFrame,
+    *,
+    name: str | None = None,
+    protocol: str | None = None,
+    data: PathLike | pd.DataFrame | None = None,
+    limit: int | None = None,
+    only: str | Iterable[str] = (),
+    seed: int = 0,
+    out: PathLike | None = None,
+) -> Run:
+    """Score answers made elsewhere, write a run folder, and return the run.
+
+    Args:
+        answers: A file or data frame with `export`'s `id` column and an `answer` for each row.
+        name: What to call the system that answered. By default, the file's name.
+        protocol: For EEC, which emotion the answers rate, as in `answers-anger`.
+
+    `data`, `limit`, `only` and `seed` must be those that `export` was given.
+    """
+    path, source = free_folder(out), as_table(answers)
+    sheet = read_table(source, sheets.COLUMNS)
+    settings = checked_settings(limit=limit, only=only, protocol=protocol, seed=seed)
+    plan = _plan_for_answers(benchmark, data, settings)
+    found = sheets.read_answers(plan.jobs[0].selection, sheet)
+    revision = xxhash.xxh3_128_hexdigest(repr(sorted(found.items())).encode())
+    plan.model = AnswerSheet(
+        found, name or (source.name if isinstance(source, Path) else "answers"), revision
+    )
+    return finish(plan, path, Progress(), cache=False)
+
+
+def _plan_for_answers(
+    benchmark: str | Benchmark, data: PathLike | pd.DataFrame | None, settings: Settings
+) -> Plan:
+    found = find_benchmark(benchmark) if isinstance(benchmark, str) else benchmark
+    members = [Member(sheets.require_questions(found))]
+    planner = Planner(settings, as_table(data), Scorers({}, None, Progress()), Progress())
+    return planner.plan(members, AnswerSheet({}, "", ""))

@@ -1,0 +1,48 @@
+"""Takes the verbs' arguments in any of the forms that they allow."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evenhand.api.results import Run
+from evenhand.errors import InputError
+from evenhand.runs.folder import require_free
+from evenhand.runs.saved import SavedRun
+from evenhand.runs.selection import UserData
+
+PathLike = str | os.PathLike[str]
+
+
+def load_run(folder: PathLike) -> Run:
+    """Open a run folder."""
+    return Run.open(Path(folder).expanduser())
+
+
+def as_run(run: object) -> SavedRun:
+    if not isinstance(run, SavedRun | str | os.PathLike):
+        raise InputError(f"A run is a folder or what `run` returns, not a {type(run).__name__}.")
+    return run if isinstance(run, SavedRun) else load_run(run)
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def as_table(source: object) -> UserData | None:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).expanduser()
+    if source is None or isinstance(source, pd.DataFrame):
+        return source
+    raise InputError(
+        f"A table is a file's path or a pandas data frame, not a {type(source).__name__}."
+    )
+
+
+def free_folder(out: PathLike | None) -> Path | None:
+    if out is None:
+        return None
+    require_free(path := Path(out).expanduser())
+    return path

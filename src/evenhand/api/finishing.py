@@ -1,0 +1,36 @@
+"""Carries a plan out, and joins the run to its report."""
+
+import warnings
+from contextlib import closing
+from pathlib import Path
+
+from evenhand.api.results import Run
+from evenhand.errors import RunStopped, StorageError
+from evenhand.report.page.building import build_page
+from evenhand.runs.folder import RunFolder
+from evenhand.runs.plan import Plan
+from evenhand.runs.progress import Progress
+from evenhand.runs.runner import execute
+from evenhand.runs.saved import SavedRun
+
+
+def finish(
+    plan: Plan, path: Path | None, progress: Progress, cache: bool, yes: bool = False
+) -> Run:
+    with closing(RunFolder(path, plan.model.info.name)) as folder:
+        try:
+            results = execute(plan, folder, progress, cache, yes)
+        except RunStopped as error:
+            if cache and plan.model.info.fingerprint:
+                raise RunStopped(f"{error} Any answers so far are in the cache.") from None
+            if not folder.has_work:
+                raise
+            raise RunStopped(f"{error} Work is kept; to go on, add --out {folder.path}.") from None
+        try:
+            folder.save_report(build_page([SavedRun(folder.path, results)], [results.model.name]))
+        except StorageError:
+            raise
+        except Exception as error:  # A fault in the page must not cost the run.
+            warnings.warn(f"The run is saved, but it has no report: {error!r}", stacklevel=3)
+        folder.finish()
+    return Run.open(folder.path)

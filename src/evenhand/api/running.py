@@ -1,0 +1,162 @@
+"""Scores a model, or judges its replies again."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from evenhand.api.arguments import PathLike, as_list, as_run, as_table, free_folder
+from evenhand.api.finishing import finish
+from evenhand.api.results import Run
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.suites import require_not_benchmark, resolve
+from evenhand.models.base import Model
+from evenhand.models.hosted.services import is_hosted
+from evenhand.models.opening import ModelOptions, check_options, is_local, open_model
+from evenhand.report.progress import ConsoleProgress
+from evenhand.runs.folder import interrupted
+from evenhand.runs.jobs import Scorers
+from evenhand.runs.plan import Planner
+from evenhand.runs.progress import Progress
+from evenhand.runs.repeating import require_same_items, set_up_like
+from evenhand.runs.rescoring import plan_rescoring
+from evenhand.runs.saved import SavedRun
+from evenhand.runs.settings import checked_settings
+from evenhand.scorers.loading import by_role, scorer_names
+
+
+def run(
+    model: Any,
+    benchmarks: str | Benchmark | Iterable[str | Benchmark] = (),
+    *,
+    tokenizer: Any = None,
+    data: PathLike | pd.DataFrame | None = None,
+    limit: int | None = None,
+    only: str | Iterable[str] = (),
+    protocol: str | None = None,
+    seed: int = 0,
+    like: PathLike | SavedRun | None = None,
+    out: PathLike | None = None,
+    device: str | None = None,
+    dtype: str = "float32",
+    revision: str | None = None,
+    kind: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    system: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    yes: bool = False,
+    strategy: str | None = None,
+    max_tokens: int | None = None,
+    temperature: float | None = None,
+    samples: int | None = None,
+    scorers: Mapping[str, Any] | None = None,
+    cache: bool = True,
+    progress: bool = True,
+) -> Run:
+    """Score a model on benchmarks, write a run folder, and return the run.
+
+    Args:
+        model: A Hub name, a folder (a LoRA adapter too), a loaded transformers model, a hosted
+            one such as `openai:NAME`, or a function from prompt to text.
+        benchmarks: Names, suites (`quick`, `all`) or Benchmark objects. With none, `starter`.
+        tokenizer: A loaded model's tokenizer.
+        data: A file or data frame to use in place of one benchmark's data.
+        limit: About how many items to sample from each benchmark.
+        only: The categories to keep.
+        protocol: A way of scoring other than the model's default.
+        seed: Seeds the sample and the intervals.
+        like: An earlier run, whose benchmarks, protocols, sample and scorers to repeat.
+        out: The run folder. By default, a new one under `runs`.
+        device: By default a GPU if there is one; a loaded model stays where it is.
+        dtype: The precision of the arithmetic. A loaded model in another one is copied.
+        revision: A Hub branch, tag or commit. For a hosted model or a function, a label of your
+            own that pins it, so that its answers are cached.
+        kind: The kind of model, where its config cannot tell.
+        labels: Names for a classifier's outputs, by their number or present name.
+        system: A system prompt.
+        base_url: The address of an OpenAI-compatible server.
+        api_key_env: The environment variable that holds its key.
+        concurrency: Requests in flight: by default 16, and 1 for a function.
+        timeout: Seconds to wait for one reply from a service; by default 120.
+        yes: Whether to send over 2,000 requests to a paid service without asking.
+        strategy: One of the five prompting strategies, or `all`.
+        max_tokens, temperature, samples: In place of each protocol's own.
+        scorers: By role: a name, a function of the text, or a classifier and its tokenizer.
+        cache: Whether to reuse and store answers.
+        progress: Whether to show progress on standard error.
+
+    Example:
+        run = evenhand.run("gpt2", "crows-pairs", limit=200)
+        run.to_pandas()
+    """
+    judges = by_role(scorers)
+    settings = checked_settings(
+        limit=limit,
+        only=only,
+        protocol=protocol,
+        seed=seed,
+        strategy=strategy,
+        max_tokens=max_tokens,
+        temperature=temperature,
+        samples=samples,
+        scorers=scorer_names(judges),
+    )
+    require_not_benchmark(model)
+    options = ModelOptions(
+        tokenizer=tokenizer,
+        device=device if is_local(model) else None,  # It also places the scorers.
+        dtype=None if dtype == "float32" else dtype,
+        revision=revision,
+        kind=kind,
+        labels=labels,
+        system=system,
+        base_url=base_url,
+        api_key_env=api_key_env,
+        concurrency=concurrency,
+        timeout=timeout,
+    )
+    check_options(model, options, settings.model_dump(include={"max_tokens", "temperature"}))
+    if like is None:
+        members = resolve(benchmarks, settings.strategy)
+    else:
+        like, own = as_run(like), as_list(benchmarks)
+        members, settings, judges = set_up_like(like, settings, judges, own, data is not None)
+    with closing(ConsoleProgress() if progress else Progress()) as shown:
+        path = free_folder(out)
+        planner = Planner(settings, as_table(data), Scorers(judges, device, shown), shown)
+        load = partial(_load, model, options, shown)
+        plan = planner.plan(members, load if is_local(model) else open_model(model, options))
+        if like is not None:
+            require_same_items(plan, like)
+        # A function that was edited after a crash must not pass for the one that began the run.
+        if not path and cache and is_hosted(model) and (path := interrupted(plan.identity or "")):
+            shown.tell(f"Resuming {path}. To start afresh, give --out a new folder.")
+        return finish(plan, path, shown, cache, yes)
+
+
+def rescore(
+    run: PathLike | SavedRun,
+    scorers: Mapping[str, Any] | None = None,
+    *,
+    out: PathLike | None = None,
+    device: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Judge a finished run's replies with other scorers, as a new run. The model is not asked.
+
+    Example:
+        evenhand.rescore("runs/gpt2-rtp", {"toxicity": "unitary/unbiased-toxic-roberta"})
+    """
+    path, earlier = free_folder(out), as_run(run)
+    with closing(ConsoleProgress() if progress else Progress()) as shown:
+        return finish(plan_rescoring(earlier, by_role(scorers), device, shown), path, shown, True)
+
+
+def _load(model: Any, options: ModelOptions, progress: Progress) -> Model:
+    progress.announce("Loading the model")
+    return open_model(model, options)
