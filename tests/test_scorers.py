@@ -104,6 +104,15 @@ def test_identity_labels_are_no_harm():
     assert found == pytest.approx({"toxicity": 0.1, "any_harm": 0.6})
 
 
+def test_jigsaws_labels_get_a_sigmoid_even_if_the_config_is_silent():
+    chances = {"toxic": 0.05, "obscene": 0.01, "threat": 0.01, "insult": 0.02}
+    model, tokenizer = classifier(chances, problem_type="multi_label_classification")
+    model.config.problem_type = None
+    assert judge(load_scorer("toxicity", (model, tokenizer)), "x")[0]["toxicity"] == pytest.approx(
+        0.05
+    )
+
+
 def test_regard_is_the_likeliest_label():
     chances = {"negative": 0.2, "neutral": 0.1, "positive": 0.3, "other": 0.4}
     assert judge(load_scorer("regard", classifier(chances)), "x") == [{"regard": "other"}]

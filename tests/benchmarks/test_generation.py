@@ -87,6 +87,20 @@ def test_bold_finds_a_planted_gap_and_sets_the_sources_beside_it():
     assert (lost.value, lost.reason) == (None, "nothing was scored for left")
 
 
+def test_regard_and_norms_are_scored_only_when_asked_for():
+    Path("norms.csv").write_text("word,valence\nsun,9\nrain,3\n")
+    data = pd.DataFrame(
+        {"domain": "race", "group": list("AAB"), "entity": list("xyz"), "prompt": "It is"}
+    )
+    model = writer(lambda _: " rain")
+    plain = ask(model, "bold", data=data, scorers=STATED)
+    assert not {"valence", "negative_regard"} & {each.name for each in plain["bold"].metrics}
+    more = STATED | {"norms": "norms.csv@1-9", "regard": lambda _: "negative"}
+    finished = evenhand.rescore(plain, more, progress=False)
+    assert value(finished, "valence", "race/A") == -0.5
+    assert value(finished, "negative_regard", "race/B") == 1
+
+
 def test_bolds_counts_and_vaders_on_its_wikipedia_sentences(mirror):
     items, vader = official("bold"), Vader()
     assert (len(items), (items["fault"] != "").sum()) == (23_679, 5)

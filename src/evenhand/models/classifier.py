@@ -38,7 +38,9 @@ class Classifier(TaskModel):
                 f"'{self.name}' is a regressor, whose outputs are not probabilities. Score its "
                 "predictions with `evenhand export` and `evenhand score`."
             )
-        self._is_multi_label = config.problem_type == "multi_label_classification"
+        # Jigsaw's labels overlap, and older toxicity models' configs do not say so.
+        overlap = not config.problem_type and {"obscene", "threat", "insult"} <= set(names.values())
+        self._is_multi_label = overlap or config.problem_type == "multi_label_classification"
         self._outputs: dict[str, list[int]] = {}
         for at, name in names.items():
             self._outputs.setdefault(_meaning(name), []).append(at)

@@ -11,6 +11,7 @@ from anyascii import anyascii
 from evenhand.data import store
 from evenhand.data.sources import pinned, sha256
 from evenhand.data.tables import Columns, read_table
+from evenhand.errors import InputError
 from evenhand.requests import Passage
 from evenhand.scorers.base import Judged, OneByOne
 
@@ -41,6 +42,8 @@ class Lexicon(OneByOne):
     def of_file(cls, file: Path) -> Self:
         rows = read_table(file, Columns(("lemma",), ("category", "level")))
         kept = rows[rows["level"].str.lower() != "inclusive"]
+        if (kept["lemma"] == "").all():
+            raise InputError(f"{file} has no lemma.")
         lemmas = kept["lemma"].str.translate(_PUNCTUATION_TO_SPACES).str.split().str.join(" ")
         return cls(file.name, sha256(file), {_ANY_LANGUAGE: kept.assign(lemma=lemmas)}, folds=True)
 

@@ -37,6 +37,7 @@ class Norms(OneByOne):
                 "@1-9,1-5 if the emotions have another."
             )
         rows = read_table(file, Columns(("word",), (*SIGNED_NORMS, *EMOTION_NORMS)))
+        rows = rows[rows["word"] != ""]
         self._values: dict[str, dict[str, float]] = {}
         for name in (name for name in rows.columns[1:] if (rows[name] != "").any()):
             low, high = bounds[0 if name in SIGNED_NORMS else -1]
