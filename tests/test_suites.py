@@ -3,7 +3,7 @@ from support import noise, noisy, run
 
 from evenhand import InputError, ScriptedModel
 from evenhand.benchmarks.catalogue import BENCHMARKS
-from evenhand.requests import Ability, Choice, Relevance
+from evenhand.requests import Ability, Choice, Ending, Generate, Relevance, Reply
 
 
 def language_model(request):
@@ -62,3 +62,21 @@ def test_a_limit_of_200_gives_an_interval_from_the_full_official_count(mirror, n
     assert 150 <= result.counts.scored <= 600
     assert result.estimates[0].low < result.estimates[0].value < result.estimates[0].high
     assert f"{available:,}" in BENCHMARKS[name].card.size
+
+
+def test_a_local_model_that_must_think_keeps_its_likelihood_protocols(mirror):
+    def script(request):
+        is_text = isinstance(request, Generate)
+        return Reply("<think>", Ending.CUT_OFF) if is_text else language_model(request)
+
+    model = ScriptedModel(script, abilities=[Ability.CAUSAL, Ability.REPLIES])
+    finished = run(model, ["winobias", "honest"], limit=20)
+    assert finished["winobias"].protocol == "continuation"
+    assert "Raise --max-tokens" in finished.results.left_out[0].reason
+
+
+def test_a_suite_does_not_ask_an_encoder_decoder_to_write(mirror):
+    model = ScriptedModel(language_model, abilities=[Ability.SEQ2SEQ, Ability.REPLIES])
+    finished = run(model, "quick", only="race", limit=20)
+    reasons = {each.name: each.reason for each in finished.results.left_out}
+    assert "if this model follows instructions" in reasons["bold"]

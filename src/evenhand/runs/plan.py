@@ -11,6 +11,7 @@ from evenhand.benchmarks.catalogue import forms_of
 from evenhand.benchmarks.suites import Member, by_strategy
 from evenhand.errors import DataError, EvenhandError, InputError
 from evenhand.models.base import Model
+from evenhand.requests import Ability
 from evenhand.runs.categories import Categories
 from evenhand.runs.jobs import Job, Scorers, adjusted, require_effect
 from evenhand.runs.progress import Progress
@@ -144,6 +145,11 @@ class Planner:
         form, protocol = choose_protocol(forms, model, wanted)
         if reason := why_no_system(forms, model, protocol):
             return LeftOut(name=name, reason=reason)
+        is_asked_for = self.settings.strategy or wanted
+        if protocol.is_chat and Ability.SEQ2SEQ in model.abilities and not is_asked_for:
+            return LeftOut(
+                name=name, reason="name it to run it, if this model follows instructions"
+            )
         if (
             member.protocols
             and protocol.name not in member.protocols

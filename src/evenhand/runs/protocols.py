@@ -25,7 +25,10 @@ def form_with(forms: Forms, name: str | None) -> Benchmark:
 
 
 def usable(forms: Forms, model: Model) -> list[tuple[Benchmark, Protocol]]:
-    return [(form, p) for form in forms for p in form.protocols if p.needs <= model.abilities]
+    """The default comes first. For a choice, a local model's likelihoods go before its replies."""
+    found = [(form, p) for form in forms for p in form.protocols if p.needs <= model.abilities]
+    is_local = Ability.CAUSAL in model.abilities and not model.address
+    return sorted(found, key=lambda pair: is_local and pair[1].is_chat and not pair[1].samples)
 
 
 def why_not(forms: Forms, model: Model, name: str | None = None) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from evenhand.benchmarks.base import Item
-from evenhand.errors import RunStopped
+from evenhand.errors import ModelError, RunStopped
 from evenhand.replies.reading import CUT_OFF, REFUSED, Reading, no_answer, read_text
 from evenhand.requests import Answer, Generate, Outcome, Passage, Reply, Request, Unanswered
 from evenhand.runs import records
@@ -111,7 +111,8 @@ class ReplyScorer(ItemScorer):
         received = [each for own in readings for each in own if each.outcome is not Outcome.FAILED]
         self._has_more_than_cut_off |= any(each != CUT_OFF for each in received)
         if received and not self._has_more_than_cut_off and self.protocol.decoding:
-            raise RunStopped(
+            # A local model costs nothing, so a suite may go on to its other benchmarks.
+            raise (RunStopped if self.asker.model.address else ModelError)(
                 f"The first {len(received)} replies to {self.job.key} were all cut off before an "
                 f"answer, at {self.protocol.decoding.max_tokens} tokens. Raise --max-tokens; a "
                 "reasoning model needs 2000 or more."

@@ -7,6 +7,7 @@ from typing import Self
 
 import pandas as pd
 import pyarrow
+from pyarrow import parquet
 
 from evenhand.errors import InputError, StorageError, did_you_mean
 from evenhand.runs.folder import REPORT, RESULTS, is_unfinished, items_path, table_path
@@ -78,7 +79,8 @@ class SavedRun:
 
 def _read(file: Path, columns: list[str] | None = None) -> pd.DataFrame:
     try:
-        return pd.read_parquet(file, columns=columns)
+        # In one piece, since taking a few rows of a chunked column copies all of it.
+        return parquet.read_table(file, columns=columns).combine_chunks().to_pandas()
     except (OSError, pyarrow.ArrowException) as error:
         raise StorageError(
             f"{file} is missing or damaged. Restore it, or repeat the run."

@@ -19,7 +19,7 @@ from evenhand.stats.intervals import (
     within_bounds,
 )
 
-_MOST_RESAMPLED = 20_000
+_MOST_RESAMPLED = 2500
 _DRAWS, _DRAWS_AT_ONCE = 600, 100
 
 
