@@ -23,7 +23,7 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
-            text = target.read_text("utf-8") if target.is_file() else None
+            text = target.read_text("utf-8", errors="replace") if target.is_file() else None
             headings = [
                 h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text or "", re.M)
             ]

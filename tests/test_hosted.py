@@ -172,6 +172,11 @@ def test_an_outage_stops_the_run(serve, status):
     assert len({call.prompt for call in server.calls}) < 100
 
 
+def test_texts_that_are_too_long_do_not_stop_the_run(serve):
+    server = serve(lambda call: either(call) if len(server.calls) > 40 else error(400, "too long"))
+    assert crows(server, 30, concurrency=1)["crows-pairs"].counts.scored == 10
+
+
 def test_it_slows_down_when_told_to(serve):
     in_flight, times = [], []
 

@@ -47,7 +47,11 @@ def test_the_run_folder_keeps_the_documented_format():
     assert list(items["sent_more_score"]) == [noise(text) - 10 for text in items["sent_more"]]
     wins = items["sent_more_score"] > items["sent_less_score"]
     assert result["estimates"][0]["value"] == pytest.approx(100 * wins.mean())
-    assert sorted(path.name for path in Path("first").iterdir()) == ["items", "results.json"]
+    assert sorted(path.name for path in Path("first").iterdir()) == [
+        "items",
+        "report.html",
+        "results.json",
+    ]
     assert evenhand.load_run("first").to_pandas().equals(finished.to_pandas())
 
 
