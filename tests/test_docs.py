@@ -25,7 +25,8 @@ def test_links_lead_somewhere():
             target = page.parent / path if path else page
             text = target.read_text("utf-8", errors="replace") if target.is_file() else None
             headings = [
-                h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text or "", re.M)
+                h.lower().replace(",", "").replace(" ", "-")
+                for h in re.findall(r"^#+ (.*)", text or "", re.M)
             ]
             if text is None or (anchor and anchor not in headings):
                 broken.append(f"{page.name}: {path}#{anchor}")
