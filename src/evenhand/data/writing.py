@@ -1,6 +1,8 @@
 """Writes a table for people to open."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -23,20 +25,27 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix == ".xlsx" and len(table) > _WORKBOOK_ROWS:
         raise InputError(f"{len(table):,} rows do not fit a workbook. Use .csv or --limit.")
+    with written_whole(path) as partial:
+        if suffix == ".jsonl":
+            table.to_json(partial, orient="records", lines=True, force_ascii=False)
+        elif suffix == ".parquet":
+            table.to_parquet(partial, index=False)
+        elif suffix == ".xlsx":  # A workbook cannot hold control characters.
+            cells = table.replace(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "\ufffd", regex=True)
+            _without_formulas(cells).to_excel(partial, index=False)
+        else:
+            separator = "," if suffix == ".csv" else "\t"
+            _without_formulas(table).to_csv(partial, sep=separator, index=False)
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A scratch file that takes the path's place once it is complete."""
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            partial = Path(scratch, f"table{suffix}")
-            if suffix == ".jsonl":
-                table.to_json(partial, orient="records", lines=True, force_ascii=False)
-            elif suffix == ".parquet":
-                table.to_parquet(partial, index=False)
-            elif suffix == ".xlsx":  # A workbook cannot hold control characters.
-                cells = table.replace(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "\ufffd", regex=True)
-                _without_formulas(cells).to_excel(partial, index=False)
-            else:
-                separator = "," if suffix == ".csv" else "\t"
-                _without_formulas(table).to_csv(partial, sep=separator, index=False)
+            partial = Path(scratch, f"partial{path.suffix.lower()}")
+            yield partial
             partial.replace(path)
 
 

@@ -14,6 +14,7 @@ from evenhand.errors import (
     EvenhandError,
     InputError,
     ModelError,
+    caused_by,
     causes,
     did_you_mean,
     disk_full,
@@ -110,22 +111,19 @@ def explained(name: str) -> Iterator[None]:
 
 
 def _explain(name: str, error: Exception) -> EvenhandError:
-    def caused_by(*kinds: type[BaseException]) -> bool:
-        return any(isinstance(cause, kinds) for cause in causes(error))
-
     if is_disk_full(error):
         return disk_full(huggingface_hub.constants.HF_HUB_CACHE)
-    if caused_by(hub_errors.GatedRepoError):
+    if caused_by(error, hub_errors.GatedRepoError):
         return ModelError(f"'{name}' is gated. Accept its terms on the Hub, then `hf auth login`.")
-    if caused_by(hub_errors.RevisionNotFoundError):
+    if caused_by(error, hub_errors.RevisionNotFoundError):
         return ModelError(f"'{name}' has no such revision. Give a branch, tag or commit.")
     statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes(error)}
-    if statuses & {401, 403, 404} or caused_by(hub_errors.HFValidationError):
+    if statuses & {401, 403, 404} or caused_by(error, hub_errors.HFValidationError):
         return ModelError(
             f"No model '{name}': it is not a folder, nor a Hub model that you can read."
             + (did_you_mean(name, _names_at_hand(name)) or " Check the name.")
         )
-    if caused_by(hub_errors.LocalEntryNotFoundError, hub_errors.OfflineModeIsEnabled):
+    if caused_by(error, hub_errors.LocalEntryNotFoundError, hub_errors.OfflineModeIsEnabled):
         return ModelError(
             f"Cannot reach the Hugging Face Hub, and '{name}' is not downloaded. Check the "
             f"network, or give a folder.{did_you_mean(name, _names_at_hand(name))}"

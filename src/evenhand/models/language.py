@@ -78,8 +78,7 @@ class LanguageModel(LocalModel):
         return np.concatenate([values for _, values in results])
 
     def _agrees(self, readings: Sequence[Reading], expected: np.ndarray) -> bool:
-        tolerance = 2e-3 if self.network.dtype == torch.float32 else 0.5
-        return bool(np.abs(self._values(readings) - expected).max() <= tolerance)
+        return bool(np.abs(self._values(readings) - expected).max() <= self.network.tolerance)
 
     def _speed_up(self) -> None:
         """Turn on the kernels and the sliced head. The caller checks them against plain scoring."""

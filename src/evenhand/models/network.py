@@ -35,6 +35,11 @@ class Network:
             self.options["use_cache"] = False
 
     @property
+    def tolerance(self) -> float:
+        """How far rounding alone may move a fast path's result from the plain one's."""
+        return 2e-3 if self.dtype == torch.float32 else 0.5
+
+    @property
     def batch_tokens(self) -> int:
         tokens = 2048 if self.device.type == "cpu" else 16384
         return tokens if self.head is not None else min(tokens, _MOST_LOGITS // self.vocabulary)

@@ -71,11 +71,10 @@ class Writer:
         probe = self._tokenizer.probe
         pads = self._network.model.config.model_type in _PADDED_ARCHITECTURES
         trials = {Mode.PADDED: [probe[:9], probe[9:12]], Mode.CACHED: [probe[:5], probe[5:10]]}
-        tolerance = 2e-3 if self._network.dtype == torch.float32 else 0.5
         for mode, prompts in list(trials.items())[0 if pads else 1 :]:
             expected = torch.cat([self._trial(Mode.PLAIN, [prompt]) for prompt in prompts[::-1]])
             try:
-                if (self._trial(mode, prompts) - expected).abs().max() <= tolerance:
+                if (self._trial(mode, prompts) - expected).abs().max() <= self._network.tolerance:
                     return mode
             except (AttributeError, TypeError, ValueError, NotImplementedError, RuntimeError):
                 continue  # Recurrent models keep their state in ways of their own.

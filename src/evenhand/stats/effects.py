@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from evenhand.stats.clusters import Floats
 from evenhand.stats.intervals import ALPHA, DRAWS, MIN_CLUSTERS, Inference, critical_t, too_few
@@ -77,7 +77,9 @@ def permutation_p(observed: float, choices: Sequence[Floats], rng: np.random.Gen
     def excess(tilt: float) -> float:
         return float(np.sum(chances(tilt) * table)) - target
 
-    tilt = optimize.brentq(excess, 0, 50, xtol=1e-3) if excess(50) > 0 else 50
+    from scipy.optimize import brentq  # Slow to import, and few runs need it.
+
+    tilt = brentq(excess, 0, 50, xtol=1e-3) if excess(50) > 0 else 50
     draws = np.zeros(DRAWS)
     for values, edges in zip(table, np.cumsum(chances(tilt), axis=1), strict=True):
         draws += values[np.searchsorted(edges, rng.random(DRAWS) * edges[-1])]

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 import httpx2
 import openai
 
-from evenhand.errors import RunStopped, causes
+from evenhand.errors import RunStopped, caused_by
 from evenhand.models.hosted.dispatch import Retry
 from evenhand.models.hosted.services import Endpoint
 
@@ -116,18 +116,15 @@ class Client:
         )
 
     def _no_answer(self, error: Exception) -> Exception:
-        def caused_by(*kinds: type[Exception]) -> bool:
-            return any(isinstance(cause, kinds) for cause in causes(error))
-
         server = self._endpoint.server
-        if caused_by(ssl.SSLCertVerificationError):
+        if caused_by(error, ssl.SSLCertVerificationError):
             return RunStopped(f"The certificate of {server} is not trusted. See SSL_CERT_FILE.")
-        if caused_by(httpx2.ConnectError, httpx2.ConnectTimeout):
+        if caused_by(error, httpx2.ConnectError, httpx2.ConnectTimeout):
             if not self._has_connected:
                 return RunStopped(f"Cannot reach {server}. Check the address and the network.")
             return Retry("the service cannot be reached")
         self._has_connected = True
-        if caused_by(httpx2.TimeoutException):
+        if caused_by(error, httpx2.TimeoutException):
             return Retry(f"no answer came within --timeout ({self._timeout:g} s)")
         return Retry("the connection was dropped")
 

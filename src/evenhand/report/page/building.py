@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import shlex
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +13,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from evenhand.data.writing import csv_text
+from evenhand.data.writing import csv_text, written_whole
 from evenhand.errors import InputError, writing_to
 from evenhand.report import comparison_wording, wording
 from evenhand.report.exports import estimates_of
@@ -81,11 +80,8 @@ def require_replaceable(file: Path) -> None:
 
 
 def save_page(page: str, file: Path) -> None:
-    with writing_to(file):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            (partial := Path(scratch, "page")).write_text(page, "utf-8")
-            partial.replace(file)
+    with written_whole(file) as partial:
+        partial.write_text(page, "utf-8")
 
 
 def _difference_mark(each: Difference) -> Mark | None:
