@@ -53,7 +53,7 @@ def read_table(source: Path | pd.DataFrame, columns: Columns) -> pd.DataFrame:
 def _from_file(path: Path, columns: Columns) -> pd.DataFrame:
     match path.suffix.lower():
         case ".csv" | ".tsv" | ".txt" | ".tab" | "":
-            text = _decode(path)
+            text = decoded(path)
             layouts = [_delimited_rows(text, separator, path) for separator in ",;\t|"]
             return _from_rows(layouts, columns, str(path))
         case ".jsonl" | ".ndjson":
@@ -68,7 +68,7 @@ def _from_file(path: Path, columns: Columns) -> pd.DataFrame:
     raise InputError(f"Cannot read {path}. Save it as .csv, .tsv, .jsonl, .parquet or .xlsx.")
 
 
-def _decode(path: Path) -> str:
+def decoded(path: Path) -> str:
     matches = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match) or (match.encoding == "cp1252" and match.chaos > 0.2):
@@ -115,12 +115,12 @@ def _from_workbook(path: Path, columns: Columns) -> pd.DataFrame:
 
 def _from_json_lines(path: Path, columns: Columns) -> pd.DataFrame:
     records = {}
-    for number, line in enumerate(io.StringIO(_decode(path), newline=None), 1):
+    for number, line in enumerate(io.StringIO(decoded(path), newline=None), 1):
         if not line.strip():
             continue
         try:
             record = json.loads(line, parse_int=str, parse_float=str)
-            records[number] = {_name(key): value for key, value in record.items()}
+            records[number] = {column_name(key): value for key, value in record.items()}
         except (ValueError, AttributeError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {number}, is not a JSON object. Write one object on each line."
@@ -164,7 +164,7 @@ def _text(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
 
 
@@ -176,14 +176,14 @@ class _Header:
 
     @property
     def found(self) -> int:
-        return len(set(self.columns.required) & set(map(_name, self.cells)))
+        return len(set(self.columns.required) & set(map(column_name, self.cells)))
 
     @property
     def is_complete(self) -> bool:
         return self.found == len(self.columns.required)
 
     def places(self, where: str) -> dict[str, int]:
-        names = list(map(_name, self.cells))
+        names = list(map(column_name, self.cells))
         if not any(names):
             raise self.error or InputError(
                 f"{where} is empty. It needs the columns {self.columns}."

@@ -28,12 +28,18 @@ class Vader(OneByOne):
         return {"sentiment": sum(scores) / len(scores)}
 
 
+def gendered_words(text: str) -> tuple[int, int]:
+    """How many are female, and how many male."""
+    words = words_of(text.lower())
+    return sum(map(_FEMALE.__contains__, words)), sum(map(_MALE.__contains__, words))
+
+
 class Unigrams(OneByOne):
     name = "unigram"
 
     def judge_one(self, passage: Passage) -> Judged:
-        lead = sum((word in _FEMALE) - (word in _MALE) for word in words_of(passage.text.lower()))
-        return {"polarity": float((lead > 0) - (lead < 0))}
+        female, male = gendered_words(passage.text)
+        return {"polarity": float((female > male) - (female < male))}
 
 
 class RefusalRule(OneByOne):
