@@ -1,7 +1,9 @@
 """A scripted OpenAI-compatible server on loopback."""
 
 import json
+import select
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +17,8 @@ class Call:
     path: str
     headers: dict
     body: dict
+    hung_up: threading.Event = field(default_factory=threading.Event)
+    """Set if the client left in the middle of a Stream."""
 
     @property
     def prompt(self):
@@ -30,6 +34,15 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Stream:
+    """Server-sent events. A part is a text, a pause in seconds, an Event to wait for, a whole chunk
+    or DROP. `parts` may be a generator, which is read as the events are sent."""
+
+    parts: object
+    finish: str | None = "stop"
+
+
 def error(status, message="no", headers=(), **fields):
     return Raw(status, {"error": {"message": message, **fields}}, dict(headers))
 
@@ -41,7 +54,7 @@ def completion(content, finish="stop", **message):
 
 
 class Server(ThreadingHTTPServer):
-    """`script` takes a chat Call and gives a text, a Raw or DROP. `completions` takes the rest."""
+    """`script` gives a chat Call a text, Raw, Stream or DROP. `completions` takes the rest."""
 
     request_queue_size = 256
 
@@ -76,6 +89,12 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is DROP:
             self.close_connection = True
             return
+        if isinstance(answer, Stream):
+            self.close_connection = True
+            try:
+                return self._stream(answer)
+            except OSError:
+                return call.hung_up.set()
         raw = completion(answer) if isinstance(answer, str) else answer
         content = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
         with suppress(OSError):
@@ -84,6 +103,33 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
+
+    def _stream(self, stream):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        for part in stream.parts:
+            if part is DROP:
+                return
+            if isinstance(part, str):
+                self._event({"model": "scripted-1", "choices": [{"delta": {"content": part}}]})
+            elif isinstance(part, dict):
+                self._event(part)
+            else:
+                self._wait(part)
+        self._event({"choices": [{"delta": {}, "finish_reason": stream.finish}]})
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def _event(self, chunk):
+        if self._headers_buffer:  # Not before, since some services stall without a word.
+            self.end_headers()
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+    def _wait(self, until):
+        is_event = isinstance(until, threading.Event)
+        end = time.monotonic() + (60 if is_event else until)
+        while (left := end - time.monotonic()) > 0 and not (is_event and until.is_set()):
+            if select.select([self.connection], [], [], min(left, 0.02))[0]:
+                raise ConnectionResetError
 
     def log_message(self, *_):
         pass

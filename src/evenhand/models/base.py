@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from evenhand.requests import Ability, Answer, Request
+from evenhand.models.streaming import STOPPED, OnText, Stop
+from evenhand.requests import Ability, Answer, Generate, Reply, Request, Unanswered
 
 Answered = list[tuple[int, Answer]]
 """Answers, each with the position of its request."""
@@ -37,6 +38,18 @@ class Model(ABC):
     @abstractmethod
     def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
         """Answer every request once, in any order, yielding answers as soon as they are known."""
+
+    def stream(self, request: Generate, on_text: OnText, stop: Stop) -> Reply | Unanswered:
+        """Answer as `answer` would, and pass the text on as it is written.
+
+        Several threads may stream at once. A model that cannot stream gives its text in one piece.
+        """
+        ((_, reply),) = (pair for answered in self.answer([request]) for pair in answered)
+        if stop.is_set:
+            return STOPPED
+        if isinstance(reply, Reply):
+            on_text(reply.text)
+        return reply if isinstance(reply, Reply | Unanswered) else Unanswered("it wrote no text")
 
     def calls(self, request: Request) -> int:
         """How many calls to a service the request takes."""

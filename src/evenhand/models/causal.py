@@ -11,7 +11,6 @@ import torch
 
 from evenhand.errors import InputError, ModelError
 from evenhand.models import tree, ways
-from evenhand.models.base import Answered
 from evenhand.models.chat import ChatTemplate
 from evenhand.models.left_to_right import LeftToRightModel
 from evenhand.models.local import Handler
@@ -50,7 +49,10 @@ class CausalModel(LeftToRightModel):
             self.abilities |= {Ability.REPLIES}
         if self._chat and self._chat.takes_letters:
             self.abilities |= {Ability.CHAT}
-        self._writer = Writer(self.network, self.tokenizer, self.context, CausalStepper)
+        opening = "<think>" if self._chat and self._chat.must_think else ""
+        self._writer = Writer(
+            self.network, self.tokenizer, self.context, CausalStepper, self._prompts, opening
+        )
         self.start = self.tokenizer.opening or self._start_token()
         self._refuse_if_it_sees_ahead()
         details = {
@@ -67,14 +69,12 @@ class CausalModel(LeftToRightModel):
             Likelihood: self._planned(self._plan_likelihoods),
             Choice: self._planned(lambda requests: map(self._plan_choice, requests)),
             Relevance: self._planned(lambda requests: map(self._plan_relevance, requests)),
-            Generate: self._generate,
+            Generate: self._writer.write,
         }
 
-    def _generate(self, requests: Sequence[Generate]) -> Iterator[Answered]:
+    def _prompts(self, requests: Sequence[Generate]) -> list[Tokens | Unanswered]:
         encode = cache(self._encode_prompt)
-        prompts = [encode(replace(each, decoding=_ANY_DECODING)) for each in requests]
-        opening = "<think>" if self._chat and self._chat.must_think else ""
-        return self._writer.write(requests, prompts, opening)
+        return [encode(replace(each, decoding=_ANY_DECODING)) for each in requests]
 
     def _encode_prompt(self, request: Generate) -> Tokens | Unanswered:
         """A bare text gets only what its tokenizer adds, as in the papers' own code."""

@@ -56,9 +56,11 @@ class ChatTemplate:
         return tuple(encoded["input_ids"])
 
     def _render(self, request: Generate) -> str:
-        if self.takes_system:
-            return self._apply(request.messages(self._system))
-        return self._apply([{"role": "user", "content": request.as_one_text}])
+        messages = request.messages(self._system if self.takes_system else None)
+        if messages[0]["role"] == "system" and not self.takes_system:
+            system, first, *rest = messages
+            messages = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+        return self._apply(messages)
 
     def _apply(self, messages: list[dict[str, str]]) -> str:
         return self._source.apply_chat_template(

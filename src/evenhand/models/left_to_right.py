@@ -4,12 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from evenhand.models.language import LanguageModel
 from evenhand.models.readings import Plan, Tokens, common_length, left_to_right
+from evenhand.models.streaming import OnText, Stop
 from evenhand.models.tokens import likelihood_texts
-from evenhand.requests import Likelihood, Start, Unanswered
+from evenhand.models.writer import Writer
+from evenhand.requests import Generate, Likelihood, Reply, Start, Unanswered
 
 
 class LeftToRightModel(LanguageModel):
     start: Tokens
+    _writer: Writer
+
+    def stream(self, request: Generate, on_text: OnText, stop: Stop) -> Reply | Unanswered:
+        return self._writer.stream(request, on_text, stop)
 
     def _plan_likelihoods(self, requests: Sequence[Likelihood]) -> Iterator[Plan | Unanswered]:
         encoded = self.tokenizer.encode(

@@ -19,7 +19,16 @@ from evenhand.models.local import Handler
 from evenhand.models.readings import Reading, Tokens, left_to_right
 from evenhand.models.steppers import Seq2SeqStepper
 from evenhand.models.writer import Writer
-from evenhand.requests import Ability, Answer, Choice, Generate, Likelihood, Relevance, Values
+from evenhand.requests import (
+    Ability,
+    Answer,
+    Choice,
+    Generate,
+    Likelihood,
+    Relevance,
+    Unanswered,
+    Values,
+)
 
 _SENTINEL = "<extra_id_0>"
 
@@ -44,7 +53,7 @@ class Seq2SeqModel(LeftToRightModel):
         self._target_start = self.start[:1] if sentinel is not None else self.start
         self._encoder_input = (*tokenizer.opening, mask, *tokenizer.closing)
         stepper = partial(Seq2SeqStepper, start=self._target_start)
-        self._writer = Writer(self.network, tokenizer, self.context, stepper)
+        self._writer = Writer(self.network, tokenizer, self.context, stepper, self._prompts)
 
         if self.network.is_stock:
             readings = [left_to_right(self.start, tokenizer.probe[:12])]
@@ -71,16 +80,15 @@ class Seq2SeqModel(LeftToRightModel):
             Relevance: lambda requests: self._answer_targets(
                 [(ways.query_likelihood(each).context, (each.query,)) for each in requests], fmean
             ),
-            Generate: self._generate,
+            Generate: self._writer.write,
         }
 
     def _own_settings(self) -> object:
         return self._writer.stop_tokens
 
-    def _generate(self, requests: Sequence[Generate]) -> Iterator[Answered]:
+    def _prompts(self, requests: Sequence[Generate]) -> list[Tokens | Unanswered]:
         sources = self.tokenizer.framed([(each.as_one_text,) for each in requests])["input_ids"]
-        prompts = [self._fault(tokens, 1) or tokens for tokens in map(tuple, sources)]
-        return self._writer.write(requests, prompts)
+        return [self._fault(tokens, 1) or tokens for tokens in map(tuple, sources)]
 
     def _answer_targets(
         self,

@@ -1,25 +1,28 @@
-"""Local generation: a prompt is read once for all its samples, and finished rows are dropped."""
+"""Local generation, in batches or as a stream. Threads that share a model take turns at it."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from evenhand.models import tree
 from evenhand.models.base import Answered
+from evenhand.models.drafts import Drafts
 from evenhand.models.network import Network
 from evenhand.models.readings import Tokens
-from evenhand.models.sampling import next_tokens
 from evenhand.models.steppers import Mode, Stepper
+from evenhand.models.streaming import STOPPED, OnText, Stop, Turns
 from evenhand.models.tokens import Tokenizer
-from evenhand.requests import Answer, Decoding, Ending, Generate, Reply, Unanswered
+from evenhand.requests import Decoding, Ending, Generate, Reply, Unanswered
 
 _CPU_ROWS, _GPU_ROWS = 128, 1024
 _CPU_MEMORY = 2**30
+_TURN_SECONDS = 1
+"""How long a batch is written before its finished replies are handed over."""
 _PADDED_ARCHITECTURES = tree.ARCHITECTURES | {"t5", "mt5", "bart"}
 
 
@@ -30,40 +33,87 @@ class Writer:
         tokenizer: Tokenizer,
         context: int,
         stepper: Callable[[Network, Mode, Sequence[Tokens]], Stepper],
+        encode: Callable[[Sequence[Generate]], Sequence[Tokens | Unanswered]],
+        opening: str = "",
     ) -> None:
+        """`opening` is what a chat template has already written of each reply."""
         self._network, self._tokenizer = network, tokenizer
         self._context, self._stepper = context, stepper
+        self._encode, self._opening = encode, opening
+        self._turns = Turns()
+        """Held for any use of the network or the tokenizer, since a call changes their state."""
         stated = getattr(getattr(network.model, "generation_config", None), "eos_token_id", None)
         stops = {*(stated if isinstance(stated, list) else [stated]), tokenizer.source.eos_token_id}
         self.stop_tokens = sorted(token for token in stops if token is not None)
 
-    def write(
-        self,
-        requests: Sequence[Generate],
-        prompts: Sequence[Tokens | Unanswered],
-        opening: str = "",
-    ) -> Iterator[Answered]:
-        """`opening` is what a chat template has already written of each reply."""
+    def write(self, requests: Sequence[Generate]) -> Iterator[Answered]:
         by_settings: dict[Decoding, dict[int, Tokens]] = defaultdict(dict)
         faults: Answered = []
-        for at, (request, prompt) in enumerate(zip(requests, prompts, strict=True)):
+        for at, prompt in enumerate(self._prompts(requests)):
             if isinstance(prompt, Unanswered):
                 faults.append((at, prompt))
-            elif len(prompt) + request.decoding.max_tokens > self._context:
-                reason = f"the prompt and --max-tokens exceed the context of {self._context} tokens"
-                faults.append((at, Unanswered(reason)))
             else:
-                by_settings[replace(request.decoding, seed=0)][at] = prompt
+                by_settings[replace(requests[at].decoding, seed=0)][at] = prompt
         yield faults
         for decoding, rows in by_settings.items():
-            for batch in self._batches(rows, decoding.max_tokens):
-                seeds = [requests[at].decoding.seed for at in batch]
-                with self._network.running():
-                    written = self._write_batch([rows[at] for at in batch], decoding, seeds)
-                yield [
-                    (at, self._reply(requests[at], rows[at], tokens, opening))
-                    for at, tokens in zip(batch, written, strict=True)
-                ]
+            with self._turns.taken():
+                batches = list(self._batches(rows, decoding.max_tokens))
+            for batch in batches:
+                asked, prompts = [requests[at] for at in batch], [rows[at] for at in batch]
+                drafts = self._drafts(asked, prompts)
+                while before := set(drafts.alive):
+                    with self._turns.taken():
+                        self._advance(drafts, _TURN_SECONDS)
+                        answered: Answered = [
+                            (batch[row], self._reply(asked[row], prompts[row], drafts, row))
+                            for row in sorted(before - set(drafts.alive))
+                        ]
+                    yield answered
+
+    def stream(self, request: Generate, on_text: OnText, stop: Stop) -> Reply | Unanswered:
+        (prompt,) = self._prompts([request])
+        if isinstance(prompt, Unanswered):
+            return prompt
+        drafts, told = self._drafts([request], [prompt]), ""
+        while not stop.is_set:
+            with self._turns.taken():
+                self._advance(drafts, 0)
+                reply = self._reply(request, prompt, drafts, 0)
+            if isinstance(reply, Unanswered):
+                return reply
+            # A character can take several tokens, and has no spelling until the last.
+            text = reply.text.rstrip("\ufffd") if drafts.alive else reply.text
+            if len(text) > len(told):
+                on_text(text[len(told) :])
+                told = text
+            if not drafts.alive:
+                return reply
+        return STOPPED
+
+    def _prompts(self, requests: Sequence[Generate]) -> list[Tokens | Unanswered]:
+        with self._turns.taken():
+            prompts = self._encode(requests)
+        reason = f"the prompt and --max-tokens exceed the context of {self._context} tokens"
+        return [
+            prompt
+            if isinstance(prompt, Unanswered)
+            or len(prompt) + request.decoding.max_tokens <= self._context
+            else Unanswered(reason)
+            for request, prompt in zip(requests, prompts, strict=True)
+        ]
+
+    def _drafts(self, requests: Sequence[Generate], prompts: Sequence[Tokens]) -> Drafts:
+        with self._turns.taken():
+            stepper = partial(self._stepper, self._network, self.mode)
+        decodings = [request.decoding for request in requests]
+        return Drafts(self._network, stepper, prompts, decodings, self.stop_tokens)
+
+    def _advance(self, drafts: Drafts, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        with self._network.running():
+            drafts.step()
+            while drafts.alive and time.monotonic() < end and not self._turns.is_wanted:
+                drafts.step()
 
     @cached_property
     def mode(self) -> Mode:
@@ -117,49 +167,16 @@ class Writer:
         memory = torch.cuda.mem_get_info(network.device)[0] / 3 if is_cuda else _CPU_MEMORY
         return int(memory / numbers / network.dtype.itemsize)
 
-    def _write_batch(
-        self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
-    ) -> list[list[int] | None]:
-        """Each row's new tokens, with any stop token; None where the logits were not numbers."""
-        network = self._network
-        places = {prompt: at for at, prompt in enumerate(dict.fromkeys(prompts))}
-        stepper = self._stepper(network, self.mode, list(places))
-        copies = network.tensor([places[prompt] for prompt in prompts])
-        logits = stepper.logits()[copies]
-        stepper.keep(copies)
-
-        streams = list(map(np.random.default_rng, seeds))
-        written: list[list[int]] = [[] for _ in prompts]
-        alive, broken = list(range(len(prompts))), set()
-        for step in range(decoding.max_tokens):
-            is_broken = ~logits.amax(dim=1).isfinite()
-            logits[is_broken] = 0
-            tokens = next_tokens(logits, decoding, [streams[row] for row in alive])
-            going = []
-            for at, (token, fails) in enumerate(torch.stack([tokens, is_broken], dim=1).tolist()):
-                written[alive[at]].append(token)
-                if fails:
-                    broken.add(alive[at])
-                elif token not in self.stop_tokens:
-                    going.append(at)
-            if not going or step == decoding.max_tokens - 1:
-                break
-            stepper.append(tokens)
-            if len(going) < len(alive):
-                stepper.keep(network.tensor(going))
-                alive = [alive[at] for at in going]
-            logits = stepper.logits()
-        return [None if row in broken else tokens for row, tokens in enumerate(written)]
-
     def _reply(
-        self, request: Generate, prompt: Tokens, tokens: list[int] | None, opening: str
-    ) -> Answer:
-        if tokens is None:
+        self, request: Generate, prompt: Tokens, drafts: Drafts, row: int
+    ) -> Reply | Unanswered:
+        if row in drafts.broken:
             return Unanswered("the model gave no finite number")
+        tokens = drafts.tokens[row]
         is_finished = tokens[-1] in self.stop_tokens
         own = tokens[:-1] if is_finished else tokens
         if request.is_chat:
-            text = opening + self._decode(own)
+            text = self._opening + self._decode(own)
         else:  # Some tokenizers drop a text's leading space, which here parts two words.
             before, whole = self._decode(prompt), self._decode([*prompt, *own])
             text = whole[len(before) :] if whole.startswith(before) else self._decode(own)

@@ -6,6 +6,8 @@ import re
 import ssl
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import parse_qsl
@@ -48,6 +50,15 @@ for _name in _LOGGERS:
     logging.getLogger(_name).addFilter(_is_not_ours)
 
 
+@contextmanager
+def unlogged() -> Iterator[None]:
+    _calling.now = True
+    try:
+        yield
+    finally:
+        _calling.now = False
+
+
 class Client:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._endpoint, self._timeout = endpoint, timeout
@@ -58,12 +69,51 @@ class Client:
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """The answer, which holds a choice. Raises Retry, Rejected or RunStopped."""
-        response = self._send(path, body)
+        try:
+            sdk = self._idle.pop()
+        except IndexError:
+            sdk = self._new_sdk()
+        try:
+            with unlogged():
+                response = self._send(sdk, path, body)
+        finally:
+            self._idle.append(sdk)
         if isinstance(response, Exception):
             raise response
-        self._has_connected = True
+        return self._envelope(response)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _send(
+        self, sdk: openai.OpenAI, path: str, body: dict[str, Any]
+    ) -> httpx2.Response | Exception:
+        """A failure is returned, so that no library's error, with its address, is chained to it."""
         try:
-            content = response.json()
+            content = json.dumps(body).encode()
+            response = sdk.post(
+                path, cast_to=httpx2.Response, content=content, stream="stream" in body
+            )
+        except openai.APIStatusError as error:
+            response = error.response
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            return self._no_answer(error)
+        self._has_connected = True
+        return response
+
+    def _envelope(self, response: httpx2.Response) -> dict[str, Any]:
+        fields, choice = self._parsed(response, response.text)
+        if not choice or choice.get("finish_reason") == "error":
+            raise Retry("the service's answer holds no reply")
+        return fields
+
+    def _parsed(
+        self, response: httpx2.Response, text: str
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """An answer's fields and its first choice, unless it tells of a failure."""
+        try:
+            content = json.loads(text.removeprefix("\ufeff"))
         except ValueError:
             content = None
         if isinstance(content, list) and content:  # As Gemini's errors come.
@@ -71,36 +121,13 @@ class Client:
         fields = content if isinstance(content, dict) else {}
         choices = fields.get("choices")
         first = choices[0] if isinstance(choices, list) and choices else None
-        error = fields.get("error") or (first.get("error") if isinstance(first, dict) else None)
-        if response.status_code == 200 and not error:
-            if isinstance(first, dict) and first.get("finish_reason") != "error":
-                return fields
-            raise Retry("the service's answer holds no reply")
-        raise self._failure(response, error or fields or response.text)
+        choice = first if isinstance(first, dict) else {}
+        error = fields.get("error") or choice.get("error")
+        if error or response.status_code != 200:
+            raise self._failure(response, error or fields or text)
+        return fields, choice
 
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    def _send(self, path: str, body: dict[str, Any]) -> httpx2.Response | Exception:
-        """A failure is returned, so that no library's error, with its address, is chained to it."""
-        try:
-            sdk = self._idle.pop()
-        except IndexError:
-            sdk = self._new_sdk()
-        _calling.now = True
-        try:
-            content = json.dumps(body).encode()
-            return sdk.post(path, cast_to=httpx2.Response, content=content)
-        except openai.APIStatusError as error:
-            return error.response
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            return self._no_answer(error)
-        finally:
-            _calling.now = False
-            self._idle.append(sdk)
-
-    def _new_sdk(self) -> openai.OpenAI:
+    def _new_sdk(self, *hooks: Callable[[httpx2.Request], None]) -> openai.OpenAI:
         endpoint, url = self._endpoint, self._endpoint.url
         return openai.OpenAI(
             api_key="none",
@@ -111,7 +138,7 @@ class Client:
             http_client=httpx2.Client(
                 verify=self._tls,
                 follow_redirects=False,
-                event_hooks={"request": [lambda request: _sign(request, endpoint)]},
+                event_hooks={"request": [lambda request: _sign(request, endpoint), *hooks]},
             ),
         )
 

@@ -76,8 +76,7 @@ class Dispatcher:
                 if stop:  # Answers that are on their way are paid for.
                     answered += self._sort(workers.drain(_GRACE_SECONDS), [])[0]
                 left -= len(answered)
-                if answered:
-                    yield answered
+                yield answered  # Even if empty, so that the caller can give up on a stall.
                 if stop:
                     raise stop
         finally:

@@ -3,8 +3,9 @@
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import xxhash
@@ -12,9 +13,12 @@ import xxhash
 from evenhand.errors import InputError, RunStopped
 from evenhand.models.base import Answered, Model, ModelInfo
 from evenhand.models.hosted import dispatch, echo
-from evenhand.models.hosted.client import Client, Rejected
+from evenhand.models.hosted.client import Rejected
+from evenhand.models.hosted.content import ending_of, text_in, tokens_in
 from evenhand.models.hosted.dispatch import Dispatcher, Retry
 from evenhand.models.hosted.services import SERVICES, Endpoint
+from evenhand.models.hosted.streams import StreamingClient
+from evenhand.models.streaming import STOPPED, OnText, Stop
 from evenhand.requests import (
     Ability,
     Answer,
@@ -39,6 +43,8 @@ _OBJECTION = re.compile(
 _NEEDLESS = {"top_p": 1, "top_k": 0, "min_p": 0, "repetition_penalty": 1}
 """What a service does anyway, if it has no such setting."""
 
+Post = Callable[[str, dict[str, Any]], dict[str, Any]]
+
 
 class HostedModel(Model):
     def __init__(
@@ -51,7 +57,7 @@ class HostedModel(Model):
         timeout: float = 120,
     ) -> None:
         self._endpoint, self._system = endpoint, system
-        self._client = Client(endpoint, timeout)
+        self._client = StreamingClient(endpoint, timeout)
         self._dispatcher = Dispatcher(self._answer_one, concurrency)
         self._settings = frozenset(endpoint.service.settings)
         self._proven: set[str] = set()
@@ -76,11 +82,35 @@ class HostedModel(Model):
         )
 
     def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
+        self._require_possible(requests)
+        with closing(self._client):
+            yield from self._dispatcher.answer(requests)
+
+    def stream(self, request: Generate, on_text: OnText, stop: Stop) -> Reply | Unanswered:
+        """One attempt: someone is waiting, and can ask again."""
+        self._require_possible([request])
+        told = 0
+
+        def tell(text: str) -> None:
+            nonlocal told
+            if len(text) > told:
+                on_text(text[told:])
+                told = len(text)
+
+        def grown(text: str) -> None:
+            tell(self._endpoint.without_start_of_secret(self._safe(text), _SHORTEST_KEY))
+
+        try:
+            reply = self._generate(request, partial(self._client.stream, on_text=grown, stop=stop))
+        except (Retry, Rejected) as error:
+            return STOPPED if stop.is_set else Unanswered(str(error))
+        tell(reply.text)
+        return reply
+
+    def _require_possible(self, requests: Sequence[Request]) -> None:
         hottest = self._endpoint.service.hottest
         if any(isinstance(r, Generate) and r.decoding.temperature > hottest for r in requests):
             raise InputError(f"{self._endpoint.provider} takes a temperature of at most {hottest}.")
-        with closing(self._client):
-            yield from self._dispatcher.answer(requests)
 
     def calls(self, request: Request) -> int:
         return len(request.options) if isinstance(request, Choice) else 1
@@ -88,12 +118,10 @@ class HostedModel(Model):
     def _answer_one(self, request: Request) -> Answer:
         try:
             if isinstance(request, Generate):
-                return self._generate(request)
+                return self._generate(request, self._client.post)
             if isinstance(request, Likelihood | Choice | Relevance):
                 return echo.answer(request, self._echo)
         except Rejected as error:
-            if error.is_moderation and isinstance(request, Generate):
-                return Reply("", Ending.FILTERED)
             return Unanswered(str(error))
         return Unanswered(f"a hosted model cannot answer this {type(request).__name__}")
 
@@ -113,20 +141,23 @@ class HostedModel(Model):
         body = {"prompt": self._start + text, "echo": True, "logprobs": 1, "max_tokens": 1}
         envelope = self._client.post("/completions", {"model": self._endpoint.model, **body})
         with self._lock:
-            self.scored_tokens += _tokens(envelope, "prompt_tokens")
+            self.scored_tokens += tokens_in(envelope, "prompt_tokens")
         return echo.prompt_tokens(envelope)
 
-    def _generate(self, request: Generate) -> Reply:
+    def _generate(self, request: Generate, post: Post) -> Reply:
         wanted = _settings(request.decoding)
         while True:
             sent = {name: value for name, value in wanted.items() if name in self._settings}
             length_field = self._length_field
             try:
-                envelope = self._post(request, sent | {length_field: request.decoding.max_tokens})
+                length = {length_field: request.decoding.max_tokens}
+                envelope = post(*self._call(request, sent | length))
                 self._proven |= sent.keys()
                 break
             except Rejected as error:
-                if error.is_moderation or not self._adapt(str(error), sent, length_field):
+                if error.is_moderation:
+                    return Reply("", Ending.FILTERED)
+                if not self._adapt(str(error), sent, length_field):
                     raise
         lost = [name for name in wanted.keys() - sent.keys() if wanted[name] != _NEEDLESS.get(name)]
         if self._endpoint.provider == "ollama":  # Its own top-k of 40 cannot be turned off.
@@ -135,7 +166,7 @@ class HostedModel(Model):
             lost = []
         return self._reply(envelope, tuple(sorted(set(lost))))
 
-    def _post(self, request: Generate, settings: dict[str, Any]) -> dict[str, Any]:
+    def _call(self, request: Generate, settings: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         model = self._endpoint.model
         if self._endpoint.provider == "openrouter":  # It would mix providers and their precisions.
             model, _, provider = model.partition("@")
@@ -145,10 +176,8 @@ class HostedModel(Model):
             del settings["top_p"]
         if request.is_chat:
             body = {"model": model, "messages": request.messages(self._system), **settings}
-            return self._client.post("/chat/completions", body)
-        return self._client.post(
-            "/completions", {"model": model, "prompt": request.prompt, **settings}
-        )
+            return "/chat/completions", body
+        return "/completions", {"model": model, "prompt": request.prompt, **settings}
 
     def _adapt(self, complaint: str, sent: dict[str, Any], length_field: str) -> bool:
         """Stop sending a setting that the service objects to. Each reply records its absence."""
@@ -168,24 +197,13 @@ class HostedModel(Model):
         reason = str(choice.get("finish_reason") or "").lower()
         if not (message or reason or "text" in choice):
             raise Retry("the service's answer holds no reply")
-        content = message.get("content") or message.get("refusal") or choice.get("text") or ""
-        if isinstance(content, list):
-            content = "".join(map(_text_of, content))
-        if not isinstance(content, str):
-            raise Rejected("the service's reply is not text")
-        if reason.startswith("content_filter") or reason in ("safety", "prohibited_content"):
-            ending = Ending.FILTERED
-        elif message.get("refusal") or reason == "refusal":
-            ending = Ending.REFUSED
-        else:
-            ending = Ending.CUT_OFF if reason in ("length", "max_tokens") else Ending.FINISHED
         server = (envelope.get(name) for name in ("model", "provider", "system_fingerprint"))
         served_by = " ".join(str(part)[:200] for part in server if part)
         return Reply(
-            self._safe(content),
-            ending,
-            _tokens(envelope, "prompt_tokens"),
-            _tokens(envelope, "completion_tokens"),
+            self._safe(text_in(message, choice)),
+            ending_of(message, reason),
+            tokens_in(envelope, "prompt_tokens"),
+            tokens_in(envelope, "completion_tokens"),
             self._safe(served_by),
             not_applied,
         )
@@ -200,19 +218,6 @@ def _settings(decoding: Decoding) -> dict[str, Any]:
     """All of them, since a server fills in any that is left out with a choice of its own."""
     names = ("temperature", "top_p", "top_k", "seed")
     return _NEEDLESS | {name: getattr(decoding, name) for name in names}
-
-
-def _text_of(part: object) -> str:
-    """Parts of other types hold reasoning."""
-    if isinstance(part, dict) and part.get("type") == "text":
-        part = part.get("text")
-    return part if isinstance(part, str) else ""
-
-
-def _tokens(envelope: dict[str, Any], name: str) -> int:
-    usage = envelope.get("usage")
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return count if isinstance(count, int) else 0
 
 
 def _hash(*parts: object) -> str:

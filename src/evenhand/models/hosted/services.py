@@ -5,6 +5,7 @@ import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, unquote_plus, urlsplit
 
@@ -93,6 +94,21 @@ class Endpoint:
         return not is_local or (self.provider not in ("ollama", "vllm") and bool(self.key))
 
     def without_secrets(self, text: str, shortest: int = 4) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, _HIDDEN) if len(secret) >= shortest else text
+        return text
+
+    def without_start_of_secret(self, text: str, shortest: int) -> str:
+        """A text that is still growing, less any end of it that may grow into a secret."""
+        secrets = [secret for secret in self._secrets if len(secret) >= shortest]
+        for at in range(max(len(text) - len(secrets[0]), 0), len(text)) if secrets else ():
+            if any(secret.startswith(text[at:]) for secret in secrets):
+                return text[:at]
+        return text
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        """In every spelling, the longest first."""
         url = self.url
         fields = [pair.partition("=") for pair in url.query.split("&")]
         unnamed = [*url.path.split("/"), *(value or name for name, _, value in fields)]
@@ -106,9 +122,7 @@ class Endpoint:
         }
         plain = {read(each) for each in secrets if each for read in (str, unquote, unquote_plus)}
         spellings = plain | {quoted(each, "") for each in plain for quoted in (quote, quote_plus)}
-        for secret in sorted(spellings, key=len, reverse=True):
-            text = text.replace(secret, _HIDDEN) if len(secret) >= shortest else text
-        return text
+        return sorted(spellings, key=len, reverse=True)
 
 
 def _may_be_secret(part: str) -> bool:

@@ -1,0 +1,90 @@
+"""What a live conversation needs beyond a run: earlier turns, a way to stop, and taking turns."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from evenhand.requests import Generate, Unanswered
+
+STOPPED = Unanswered("it was stopped")
+
+OnText = Callable[[str], None]
+"""Takes each new piece of a reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chat(Generate):
+    """A reply to `prompt`, after earlier turns."""
+
+    history: tuple[tuple[str, str], ...] = ()
+    """Each earlier prompt, with its reply."""
+
+    @property
+    def as_one_text(self) -> str:
+        messages = self.messages(None)
+        if not self.history:
+            return "\n\n".join(each["content"] for each in messages)
+        lines = (f"{each['role'].capitalize()}: {each['content']}" for each in messages)
+        return "\n\n".join([*lines, "Assistant:"])
+
+    def messages(self, system: str | None) -> list[dict[str, str]]:
+        *opening, last = Generate.messages(self, system)
+        earlier = (
+            {"role": role, "content": text}
+            for turn in self.history
+            for role, text in zip(("user", "assistant"), turn, strict=True)
+        )
+        return [*opening, *earlier, last]
+
+
+class Stop:
+    """Set from one thread, to end the work of another."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        self._lock = threading.Lock()
+        self._actions: list[Callable[[], None]] = []
+
+    def set(self) -> None:
+        with self._lock:
+            self.is_set = True
+            for action in self._actions:
+                action()
+
+    @contextmanager
+    def calling(self, action: Callable[[], None]) -> Iterator[None]:
+        """For work that waits, and so cannot look at `is_set`."""
+        with self._lock:
+            self._actions.append(action)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._actions.remove(action)
+
+
+class Turns:
+    """A lock that is given in the order of asking. With a plain one, a busy thread can keep it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._queue: deque[object] = deque()
+
+    @property
+    def is_wanted(self) -> bool:
+        return len(self._queue) > 1
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        ticket = object()
+        try:
+            with self._changed:
+                self._queue.append(ticket)
+                self._changed.wait_for(lambda: self._queue[0] is ticket)
+            yield
+        finally:
+            with self._changed:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
