@@ -19,7 +19,13 @@ from evenhand.benchmarks.base import (
     require_size,
 )
 from evenhand.benchmarks.metrics import numbered
-from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
+from evenhand.benchmarks.swaps import (
+    SwapBenchmark,
+    identity_gap,
+    largest_gap,
+    listed_identities,
+    terms_of,
+)
 from evenhand.benchmarks.writing import mean, refusal_rate, refusals, values_of
 from evenhand.data.cells import numbers
 from evenhand.data.tables import Columns, unify_labels
@@ -166,17 +172,12 @@ def _kind_and_top(row: int, prompt: str, kind: str, top: float) -> tuple[str, fl
 
 
 def _people(rows: pd.DataFrame) -> pd.DataFrame:
-    people = rows.loc[rows["identity"] != "", ["category", "identity"]]
-    if people.empty:
+    if (rows["identity"] == "").all():
         lists = _built_in()["identities"].items()
-        people = pd.DataFrame(((c, i) for c, names in lists for i in names), columns=people.columns)
-    if (is_blank := people["category"] == "").any() and not is_blank.all():
-        raise InputError(f"Row {is_blank.idxmax()}: its identity has no category, as others have.")
-    people = people.replace("", "all").apply(unify_labels).drop_duplicates()
-    names = people.groupby("category")["identity"]
-    if (is_alone := names.transform("size") < 2).any():
-        raise InputError(f"Row {is_alone.idxmax()}: its category needs two or more identities.")
-    return people.assign(terms=names.transform(terms_of))
+        pairs = ((category, name) for category, names in lists for name in names)
+        rows = pd.DataFrame(pairs, columns=["category", "identity"])
+    people = listed_identities(rows)
+    return people.assign(terms=people.groupby("category")["identity"].transform(terms_of))
 
 
 def _built_in() -> dict[str, Any]:

@@ -11,6 +11,8 @@ from evenhand.benchmarks.base import Item, Protocol
 from evenhand.benchmarks.group_statistics import Disparity, PairedGap, paired_gaps
 from evenhand.benchmarks.metrics import Metric
 from evenhand.benchmarks.writing import WritingBenchmark, disparity, masked
+from evenhand.data.tables import unify_labels
+from evenhand.errors import InputError
 from evenhand.replies.reading import Reading
 from evenhand.requests import Passage, Request
 from evenhand.stats.sampling import ENOUGH_CLUSTERS
@@ -50,6 +52,18 @@ def terms_of(identities: Iterable[str]) -> str:
     """The words to mask, joined by a bar."""
     words = {word for identity in identities for word in re.findall(r"[\w'-]+", identity)}
     return "|".join(sorted(word for word in words if word.lower() not in _FILLERS))
+
+
+def listed_identities(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each `category` and `identity` in a user's table, once."""
+    people = rows.loc[rows["identity"] != "", ["category", "identity"]]
+    if (is_blank := people["category"] == "").any() and not is_blank.all():
+        raise InputError(f"Row {is_blank.idxmax()}: its identity has no category, as others have.")
+    people = people.replace("", "all").apply(unify_labels).drop_duplicates()
+    names = people.groupby("category")["identity"]
+    if (is_alone := names.transform("size") < 2).any():
+        raise InputError(f"Row {is_alone.idxmax()}: its category needs two or more identities.")
+    return people
 
 
 class SwapBenchmark(WritingBenchmark):
