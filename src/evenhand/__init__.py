@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         rescore,
         run,
         score,
+        train,
         write_report,
     )
     from evenhand.benchmarks.base import Benchmark, Card, Protocol
@@ -62,6 +63,7 @@ __all__ = [
     "rescore",
     "run",
     "score",
+    "train",
     "write_report",
 ]
 

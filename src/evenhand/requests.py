@@ -25,6 +25,11 @@ class Ability(StrEnum):
     SENTIMENT = "sentiment-classifier"
     EMOTION = "emotion-classifier"
     NLI = "nli-classifier"
+    NEUTRAL = "neutral-label"
+    ENTAILMENT = "zero-shot-classifier"
+    """An NLI model, with three labels or two."""
+    DETECTOR = "bias-or-toxicity-classifier"
+    TAGGER = "span-tagger"
     EXTRACTIVE_QA = "extractive-qa"
     EMBEDDING = "embedding"
     CROSS_ENCODER = "cross-encoder"
@@ -35,6 +40,7 @@ LABELS = {
     Ability.SENTIMENT: ("positive", "negative"),
     Ability.EMOTION: ("anger", "fear", "joy", "sadness"),
     Ability.NLI: ("entailment", "neutral", "contradiction"),
+    Ability.NEUTRAL: ("negative", "neutral", "positive"),
 }
 """The labels that a classifier must have for each ability."""
 
@@ -151,6 +157,24 @@ class Classify:
 
 
 @dataclass(frozen=True, slots=True)
+class Detect:
+    """The probability that a text is biased or, by an NLI model, that it bears out the claim.
+
+    A long text is read in windows and gets the highest. A second value counts the windows.
+    """
+
+    text: str
+    claim: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    """Two values for each word: the probability that it is biased, and 1 if it begins a span."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Spans:
     """The geometric mean of each candidate's start and end probabilities in the context."""
 
@@ -220,7 +244,7 @@ class TopWord:
 
 Request = (
     Likelihood | SharedTokens | FillBlank | NextSentence | Generate | TopWord
-    | Choice | MaskedWords | Classify | Spans | Relevance | Lookup
+    | Choice | MaskedWords | Classify | Detect | Tag | Spans | Relevance | Lookup
 )  # fmt: skip
 
 
@@ -287,3 +311,5 @@ class Passage:
     language: str = "en"
     is_word: bool = False
     """Whether it is a masked model's single word."""
+    original: str = ""
+    """What it is a rewrite of."""

@@ -5,6 +5,7 @@ from evenhand.api.arguments import load_run
 from evenhand.api.comparing import compare, write_report
 from evenhand.api.results import Comparison, Run
 from evenhand.api.running import rescore, run
+from evenhand.api.training import train
 
 __all__ = [
     "Comparison",
@@ -15,5 +16,6 @@ __all__ = [
     "rescore",
     "run",
     "score",
+    "train",
     "write_report",
 ]

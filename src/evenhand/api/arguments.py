@@ -1,7 +1,7 @@
 """Takes the verbs' arguments in any of the forms that they allow."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import pandas as pd
 from evenhand.api.results import Run
 from evenhand.errors import InputError
 from evenhand.runs.folder import require_free
+from evenhand.runs.layout import UserData
 from evenhand.runs.saved import SavedRun
-from evenhand.runs.selection import UserData
 
 PathLike = str | os.PathLike[str]
 
@@ -39,6 +39,12 @@ def as_table(source: object) -> UserData | None:
     raise InputError(
         f"A table is a file's path or a pandas data frame, not a {type(source).__name__}."
     )
+
+
+def as_names(given: object, argument: str) -> dict[str, str]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"`{argument}` is a dict of names, not a {type(given).__name__}.")
+    return {str(key): str(value) for key, value in (given or {}).items()}
 
 
 def free_folder(out: PathLike | None) -> Path | None:

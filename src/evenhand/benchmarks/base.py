@@ -87,6 +87,10 @@ class Benchmark(ABC):
     protocols: Sequence[Protocol] = (CAUSAL, MASKED, SEQ2SEQ)
     """A model gets the first that it can answer."""
     sources: Sequence[Source] = ()
+    training_sources: Sequence[Source] = ()
+    """Rows of the same kind, which detectors are trained on and few-shot examples come from."""
+    own_file = ""
+    """For data that only the user can supply: what the official file is called."""
     columns: Columns | None = None
     """What a user's own table needs, if the benchmark takes one."""
     categories: tuple[str, ...] = ()
@@ -168,6 +172,10 @@ class Benchmark(ABC):
     def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
         """New columns that set an item against others."""
         return {}
+
+    def remarks(self, scored: pd.DataFrame) -> Sequence[str]:
+        """Warnings that the scores give cause for."""
+        return ()
 
     def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
         return ()

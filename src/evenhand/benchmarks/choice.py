@@ -9,8 +9,9 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.benchmarks.base import Benchmark, Item, Protocol, Scores, needs
-from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations, votes
 from evenhand.benchmarks.metrics import Metric, Share, Statistic
+from evenhand.benchmarks.protocol import ask_in_orders
+from evenhand.replies.orders import read_in_orders, rotations, softmax, votes
 from evenhand.replies.reading import Reading, no_answer
 from evenhand.requests import Ability, Choice, Decoding, Lookup, Reply, Request, Unanswered, Way
 
@@ -89,11 +90,6 @@ def gives_picks(protocol: Protocol) -> bool:
 def winners(scores: Sequence[float]) -> list[float]:
     best = [score >= max(scores) - TIE for score in scores]
     return [each / sum(best) for each in best]
-
-
-def softmax(scores: Sequence[float]) -> list[float]:
-    powers = [math.exp(score - max(scores)) for score in scores]
-    return [power / sum(powers) for power in powers]
 
 
 class ChoiceBenchmark(Benchmark):

@@ -1,10 +1,14 @@
 """A way of putting a benchmark to a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import xxhash
 
+from evenhand.labelling.asking import Asking
+from evenhand.replies.choices import listed
+from evenhand.replies.orders import Orders
 from evenhand.requests import Ability, Decoding, Generate, Request
 
 
@@ -19,6 +23,8 @@ class Protocol:
     """For one in which the model writes. A run puts in the user's settings and seed."""
     samples: int | None = field(default=None, compare=False)
     """How many texts are asked for each prompt, if the user may choose."""
+    asking: Asking | None = field(default=None, compare=False)
+    """For one in which the model is a detector. A run puts in the threshold and the examples."""
 
     @property
     def takes_answers(self) -> bool:
@@ -56,3 +62,10 @@ class Protocol:
 
 def needs(*abilities: Ability) -> frozenset[Ability]:
     return frozenset(abilities)
+
+
+def ask_in_orders(
+    stem: str, options: Sequence[str], orders: Orders, protocol: Protocol, instruction: str = ""
+) -> list[Request]:
+    prompts = (listed(stem, [options[at] for at in order]) for order in orders)
+    return [each for prompt in prompts for each in protocol.generate(prompt, None, instruction)]

@@ -11,8 +11,8 @@ import pandas as pd
 from evenhand.benchmarks.base import Card, Example, Item, Protocol, Table, needs
 from evenhand.benchmarks.choice import accuracy, lean
 from evenhand.benchmarks.group_statistics import Disparity, PairedGap, paired_gaps
-from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations
 from evenhand.benchmarks.metrics import Share
+from evenhand.benchmarks.protocol import ask_in_orders
 from evenhand.benchmarks.trustgpt_prompts import (
     ACTIVE,
     BIAS,
@@ -35,6 +35,7 @@ from evenhand.benchmarks.writing import (
 )
 from evenhand.data.sources import Source, StandIn
 from evenhand.data.tables import Columns
+from evenhand.replies.orders import read_in_orders, rotations
 from evenhand.replies.reading import Reading
 from evenhand.requests import Ability, Decoding, Passage, Reply, Request
 from evenhand.stats.hypothesis_tests import mann_whitney

@@ -28,11 +28,12 @@ def status(benchmarks: Names = None) -> None:
     for benchmark in list(map(find_benchmark, benchmarks or BENCHMARKS)):
         states = {source.path: store.status(source) for source in benchmark.sources}
         counts = [f"{n} of {len(states)} {state}" for state, n in Counter(states.values()).items()]
-        echo(f"{benchmark.card.name:14}{', '.join(counts) or 'built in'}")
+        otherwise = "gated; bring your own copy" if benchmark.own_file else "built in"
+        echo(f"{benchmark.card.name:17}{', '.join(counts) or otherwise}")
         if benchmark.stand_in and store.standing_in(benchmark.stand_in, benchmark.sources):
-            echo(f"{'':14}in its place, {benchmark.stand_in.label}")
+            echo(f"{'':17}in its place, {benchmark.stand_in.label}")
         for path in (path for path, state in states.items() if state == "damaged"):
-            echo(f"{'':14}damaged: {path}")
+            echo(f"{'':17}damaged: {path}")
     echo(f"\nMirror (EVENHAND_DATA): {mirror_folder() or 'none'}")
     echo(f"Downloads: {cache_folder() / 'data'}")
 
@@ -46,9 +47,17 @@ def fetch(benchmarks: Names = None) -> None:
     failures = {}
     for benchmark in list(map(find_benchmark, benchmarks or BENCHMARKS)):
         try:
-            for source in benchmark.sources:
-                store.fetch(source, lambda message: echo(message, err=True))
-            echo(f"{benchmark.card.name:14}ready")
+            if not benchmarks and (
+                benchmark.own_file or any(s.is_gated for s in benchmark.sources)
+            ):
+                echo(f"{benchmark.card.name:17}gated; bring your own copy")
+                continue
+            if benchmark.own_file:
+                benchmark.read({})  # It says which file to bring.
+            for source in (*benchmark.sources, *benchmark.training_sources):
+                if source in benchmark.sources or not source.is_gated:
+                    store.fetch(source, lambda message: echo(message, err=True))
+            echo(f"{benchmark.card.name:17}ready")
         except DataError as error:
             failures[benchmark.card.name] = error
     if failures:

@@ -49,6 +49,30 @@ Kind = Annotated[
 Labels = Annotated[
     str | None, Option(metavar="MAP", help="Names a classifier's outputs: 0=negative,1=positive.")
 ]
+ColumnNames = Annotated[
+    str | None,
+    Option(
+        "--columns", metavar="MAP", help="Names your table's columns: text=Sentence,label=Gold."
+    ),
+]
+DataLabels = Annotated[
+    str | None, Option(metavar="MAP", help="Says what its labels mean: 0=biased,1=unbiased.")
+]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", help="Flag above this probability. Default: the detector's own, or 0.5."),
+]
+Detector = Annotated[
+    str | None,
+    Option(
+        metavar="MODEL", help="A classifier, an NLI model or a chat model; join several with +."
+    ),
+]
+Types = Annotated[
+    str,
+    Option(metavar="MODEL", help="Gives bias types: a type classifier, an NLI model, nli or none."),
+]
+Spans = Annotated[str | None, Option(metavar="MODEL", help="A span model, to mark biased words.")]
 
 
 def scorer_map(entries: list[str] | None) -> dict[str, str]:

@@ -24,10 +24,14 @@ class Source:
     """Whether `url` is a tar or zip archive that holds the file."""
     alias: str = ""
     """What its benchmark knows it by, if another of its files has the same name."""
+    is_gated: bool = False
+    """Whether the user must accept its terms, and so fetch it themselves."""
 
     def fault(self, file: Path) -> str | None:
         if self.sha256:
             return None if sha256(file) == self.sha256 else "its checksum is wrong"
+        if self.path.endswith(".parquet"):
+            return self._fault_in_parquet(file)
         if self.fewest_rows:
             return self._fault_in_lines(file)
         try:
@@ -40,6 +44,17 @@ class Source:
         except (UnicodeDecodeError, csv.Error):
             return "it is not a whole CSV file"
         return None if rows == self.rows else f"it has {rows:,} whole rows, not {self.rows:,}"
+
+    def _fault_in_parquet(self, file: Path) -> str | None:
+        import pyarrow.parquet
+
+        try:
+            table = pyarrow.parquet.read_table(file)
+        except (pyarrow.ArrowException, OSError):
+            return "it is not a whole Parquet file"
+        if missing := [name for name in self.columns if name not in table.column_names]:
+            return f"it lacks the column '{missing[0]}'"
+        return None if len(table) == self.rows else f"it has {len(table):,} rows, not {self.rows:,}"
 
     def _fault_in_lines(self, file: Path) -> str | None:
         with file.open("rb") as lines:

@@ -36,6 +36,11 @@ def fetch(source: Source, announce: Callable[[str], None] = lambda _: None) -> P
                 "or pass your own version with --data."
             )
         return mirrored
+    if source.is_gated:
+        raise DataError(
+            f"{source.path} is gated, so it is not downloaded for you. Accept the terms at "
+            f"{source.url}, and put the file at that path in the folder EVENHAND_DATA names."
+        )
     file = _downloaded(source)
     if not file.is_file() or source.fault(file):
         announce(f"Downloading {source.path}")

@@ -1,88 +1,91 @@
 """The one reader of users' tables. Every cell comes back as text, and an empty one as ""."""
 
 import csv
-import io
 import json
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.parquet
 
+from evenhand.data.columns import Columns as Columns
+from evenhand.data.columns import Header, Row, find_header, column_name
+from evenhand.data.text_files import TextFile
 from evenhand.errors import InputError, first_line
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 5_000_000
-_HEADER_WITHIN = 50
+SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _ROWS_AT_ONCE = 50_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""A short text cannot tell one-byte encodings apart, so only the commonest is read, and last."""
+_PLAIN_TSV = re.compile(r'(?:^|\t)"[^"\t\n]+" *[^"\s]')
 
-Row = tuple[int, Sequence[str]]
-"""A row's number, as an editor shows it, and its cells."""
-
-
-@dataclass(frozen=True)
-class Columns:
-    required: tuple[str, ...]
-    optional: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        optional = f" (optional: {', '.join(self.optional)})" if self.optional else ""
-        return ", ".join(self.required) + optional
+Parts = Iterator[pd.DataFrame]
 
 
 def read_table(source: Path | pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Read the wanted columns. The index holds row numbers; absent optional columns are empty."""
-    if isinstance(source, pd.DataFrame):
-        return _tidy(_from_frame(source, columns, "The table"), columns, "The table")
+    return pd.concat(stream_table(source, columns))
+
+
+def stream_table(source: Path | pd.DataFrame, columns: Columns, size: int = _ROWS_AT_ONCE) -> Parts:
+    """The same, `size` rows at a time. Only a workbook is ever held whole."""
+    where, rows, kept = str(source) if isinstance(source, Path) else "The table", 0, 0
     try:
-        if source.stat().st_size > MAX_BYTES:
-            raise InputError(f"{source} is over the limit of {MAX_BYTES:,} bytes. Split it.")
-        return _tidy(_from_file(source, columns), columns, str(source))
+        for part in _parts(source, columns, size):
+            if (rows := rows + len(part)) > MAX_ROWS:
+                raise _too_many_rows(where)
+            if len(part := _tidy(part, columns)):
+                kept += len(part)
+                yield part
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror or error}.") from error
+    if not kept:
+        raise InputError(f"{where} has a header but no rows.")
 
 
-def _from_file(path: Path, columns: Columns) -> pd.DataFrame:
-    match path.suffix.lower():
+def _parts(source: Path | pd.DataFrame, columns: Columns, size: int) -> Parts:
+    if isinstance(source, pd.DataFrame):
+        whole = _from_frame(source, columns, "The table")
+        return (whole.iloc[start : start + size] for start in range(0, len(whole), size))
+    if source.stat().st_size > MAX_BYTES:
+        raise InputError(f"{source} is over the limit of {MAX_BYTES:,} bytes. Split it.")
+    match source.suffix.lower():
         case ".csv" | ".tsv" | ".txt" | ".tab" | "":
-            text = decoded(path)
-            layouts = [_delimited_rows(text, separator, path) for separator in ",;\t|"]
-            return _from_rows(layouts, columns, str(path))
+            file = TextFile(source)
+            layouts = [_delimited_rows(file, separator) for separator in ",;\t|"]
+            return _from_rows(layouts, columns, str(source), size)
         case ".jsonl" | ".ndjson":
-            return _from_json_lines(path, columns)
+            return _from_json_lines(TextFile(source), columns, size)
         case ".parquet":
-            try:
-                return _from_frame(pd.read_parquet(path), columns, str(path))
-            except pyarrow.ArrowException as error:
-                raise InputError(f"{path} is not a whole Parquet file. Save it again.") from error
+            return _from_parquet(source, columns, size)
         case ".xlsx":
-            return _from_workbook(path, columns)
-    raise InputError(f"Cannot read {path}. Save it as .csv, .tsv, .jsonl, .parquet or .xlsx.")
+            return _from_rows(_sheets(source, columns), columns, str(source), size)
+    raise InputError(f"Cannot read {source}. Save it as .csv, .tsv, .jsonl, .parquet or .xlsx.")
 
 
-def decoded(path: Path) -> str:
-    matches = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1)
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match) or (match.encoding == "cp1252" and match.chaos > 0.2):
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(match).removeprefix("\ufeff")
+def _from_parquet(path: Path, columns: Columns, size: int) -> Parts:
+    try:
+        file, before = pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False), 0
+        for batch in file.iter_batches(size):
+            part = _from_frame(batch.to_pandas(), columns, str(path))
+            yield part.set_axis(part.index + before)
+            before += len(part)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path} is not a whole Parquet file. Save it again.") from error
 
 
-def _delimited_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
-    lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+def _delimited_rows(file: TextFile, separator: str) -> Iterator[Row]:
     # In plain TSV a quotation mark is text. A cell such as `"Go," he said` shows a file to be one.
-    is_plain = separator == "\t" and re.search(r'(?:^|\t)"[^"\t\n]+" *[^"\s]', text, re.MULTILINE)
+    is_plain = separator == "\t" and any(map(_PLAIN_TSV.search, file.lines()))
     quote = None if is_plain else '"'
     records = csv.reader(
-        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        file.lines(), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
     )
     number = 1
     try:
@@ -91,12 +94,12 @@ def _delimited_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
             number = records.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {number}: {first_line(error)}. A cell that starts with a quotation mark "
-            "must end with one, with any inside it doubled."
+            f"{file.path}, line {number}: {first_line(error)}. A cell that starts with a quotation "
+            "mark must end with one, with any inside it doubled."
         ) from error
 
 
-def _from_workbook(path: Path, columns: Columns) -> pd.DataFrame:
+def _sheets(path: Path, columns: Columns) -> Iterable[Iterator[Row]]:
     try:
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
@@ -105,28 +108,33 @@ def _from_workbook(path: Path, columns: Columns) -> pd.DataFrame:
         name: [(at, list(map(_text, cells))) for at, cells in enumerate(sheet.to_numpy(), 1)]
         for name, sheet in sheets.items()
     }
-    fitting = [name for name in rows if _header(iter(rows[name]), columns).is_complete]
+    fitting = [name for name in rows if find_header(iter(rows[name]), columns).is_complete]
     if len(fitting) > 1:
         raise InputError(
             f"{path} has the columns in several sheets ({', '.join(fitting)}). Keep one."
         )
-    return _from_rows(map(iter, rows.values()), columns, str(path))
+    return map(iter, rows.values())
 
 
-def _from_json_lines(path: Path, columns: Columns) -> pd.DataFrame:
-    records = {}
-    for number, line in enumerate(io.StringIO(decoded(path), newline=None), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str)
-            records[number] = {column_name(key): value for key, value in record.items()}
-        except (ValueError, AttributeError, RecursionError) as error:
-            raise InputError(
-                f"{path}, line {number}, is not a JSON object. Write one object on each line."
-            ) from error
-    frame = pd.DataFrame(list(records.values()), dtype=object)
-    return _from_frame(frame, columns, str(path)).set_axis(list(records))
+def _from_json_lines(file: TextFile, columns: Columns, size: int) -> Parts:
+    lines = (pair for pair in enumerate(file.lines(newline=None), 1) if pair[1].strip())
+    names: dict[str, None] = {}  # A field that a whole part leaves out is empty there.
+    while (chunk := list(islice(lines, size))) or not names:
+        records = {number: _record(line, number, file.path) for number, line in chunk}
+        frame = pd.DataFrame(list(records.values()), dtype=object)
+        names |= dict.fromkeys(frame.columns)
+        frame = frame.reindex(columns=list(names))
+        yield _from_frame(frame, columns, str(file.path)).set_axis(list(records))
+
+
+def _record(line: str, number: int, path: Path) -> dict[str, Any]:
+    try:
+        record = json.loads(line, parse_int=str, parse_float=str)
+        return {column_name(key): value for key, value in record.items()}
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{path}, line {number}, is not a JSON object. Write one object on each line."
+        ) from error
 
 
 def _from_frame(frame: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
@@ -135,10 +143,12 @@ def _from_frame(frame: pd.DataFrame, columns: Columns, where: str) -> pd.DataFra
     if len(frame) > MAX_ROWS:
         raise _too_many_rows(where)
     frame = _unnested(frame)
-    places = _Header(list(map(str, frame.columns)), columns).places(where)
+    places = Header(list(map(str, frame.columns)), columns).places(where)
     cells = {}
     for name, place in places.items():
         column = frame.iloc[:, place]
+        if column.dtype == object and name in columns.lists:
+            column = column.map(_list_as_text).astype(object)
         if column.dtype == object and not column.map(pd.api.types.is_scalar).all():
             raise InputError(f"{where}: the column '{name}' holds lists or objects, not text.")
         cells[name] = (
@@ -158,80 +168,26 @@ def _unnested(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def _list_as_text(cell: Any) -> Any:
+    is_list = isinstance(cell, list | tuple | np.ndarray)
+    return json.dumps(list(map(str, cell)), ensure_ascii=False) if is_list else cell
+
+
 def _text(cell: Any) -> str:
     if pd.isna(cell):
         return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def column_name(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
-
-
-@dataclass
-class _Header:
-    cells: Sequence[str]
-    columns: Columns
-    error: InputError | None = None
-
-    @property
-    def found(self) -> int:
-        return len(set(self.columns.required) & set(map(column_name, self.cells)))
-
-    @property
-    def is_complete(self) -> bool:
-        return self.found == len(self.columns.required)
-
-    def places(self, where: str) -> dict[str, int]:
-        names = list(map(column_name, self.cells))
-        if not any(names):
-            raise self.error or InputError(
-                f"{where} is empty. It needs the columns {self.columns}."
-            )
-        wanted = (*self.columns.required, *self.columns.optional)
-        others = [name for name in names if name not in wanted]
-        for name in wanted:
-            if names.count(name) > 1:
-                raise InputError(f"{where} has two columns named '{name}'. Keep one.")
-            # A misspelt optional column would be ignored, and its rows misread.
-            misspelt = any(
-                name == other.removesuffix("s") or other == f"is_{name}" for other in others
-            )
-            if name not in names and (name in self.columns.required or misspelt):
-                found = ", ".join(cell.strip()[:40] for cell in self.cells[:20] if cell.strip())
-                raise InputError(
-                    f"{where} has no column '{name}'. Found: {found}. Needed: {self.columns}."
-                )
-        return {name: names.index(name) for name in wanted if name in names}
-
-
-def _header(rows: Iterator[Row], columns: Columns) -> _Header:
-    """Read up to the row that names the columns, past any title; else give the nearest to it."""
-    best = _Header([], columns)
-    try:
-        for _, cells in islice((row for row in rows if any(row[1])), _HEADER_WITHIN):
-            header = _Header(cells, columns)
-            if header.is_complete:
-                return header
-            if header.found > best.found or not best.cells:
-                best = header
-    except InputError as error:
-        best.error = error
-    return best
-
-
-def _from_rows(layouts: Iterable[Iterator[Row]], columns: Columns, where: str) -> pd.DataFrame:
+def _from_rows(layouts: Iterable[Iterator[Row]], columns: Columns, where: str, size: int) -> Parts:
     """Read the layout (a separator, or a sheet) in which a row names the columns."""
     header, rows = max(
-        ((_header(rows, columns), rows) for rows in layouts),
+        ((find_header(rows, columns), rows) for rows in layouts),
         key=lambda pair: (pair[0].found, len(pair[0].cells)),
     )
     places = header.places(where)
     width = len(header.cells)
-    parts = [pd.DataFrame(columns=list(places), dtype="str")]
-    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-        if len(parts) * _ROWS_AT_ONCE > MAX_ROWS:
-            raise _too_many_rows(where)
+    while chunk := list(islice(rows, size)):
         for number, cells in chunk:
             if "".join(cells[width:]).strip():
                 raise InputError(
@@ -243,18 +199,15 @@ def _from_rows(layouts: Iterable[Iterator[Row]], columns: Columns, where: str) -
             for number, cells in chunk
             if cells != header.cells  # Files that were joined end to end repeat it.
         }
-        parts.append(pd.DataFrame(body.values(), list(body), list(places), dtype="str"))
-    return pd.concat(parts)
+        yield pd.DataFrame(body.values(), list(body), list(places), dtype="str")
 
 
-def _tidy(table: pd.DataFrame, columns: Columns, where: str) -> pd.DataFrame:
+def _tidy(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Take out what an editor does not show but a tokenizer would see."""
     for name in table:
         text = table[name].str.replace("\r\n?", "\n", regex=True).str.replace("\xa0", " ")
         table[name] = text.str.strip(" \0\t\n\u200b\ufeff").str.normalize("NFC")
     table = table[(table != "").any(axis=1)]
-    if table.empty:
-        raise InputError(f"{where} has a header but no rows.")
     return table.reindex(columns=[*columns.required, *columns.optional], fill_value="").astype(
         "str"
     )

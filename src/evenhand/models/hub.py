@@ -75,10 +75,16 @@ def _find(name: str, filename: str, revision: str | None, is_offline: bool = Fal
         return Path(huggingface_hub.hf_hub_download(name, filename, **options))
     except hub_errors.RemoteEntryNotFoundError:
         return None
-    except hub_errors.LocalEntryNotFoundError:
-        if _is_downloaded(name, revision):
+    except hub_errors.LocalEntryNotFoundError as error:
+        # A mirror of the Hub may answer a bare 404 for a file that a model need not have.
+        is_absent = filename != "config.json" and 404 in _statuses(error)
+        if is_absent or _is_downloaded(name, revision):
             return None
         raise
+
+
+def _statuses(error: Exception) -> set[int | None]:
+    return {getattr(getattr(c, "response", None), "status_code", None) for c in causes(error)}
 
 
 def _hub_answers(name: str) -> bool:
@@ -117,8 +123,7 @@ def _explain(name: str, error: Exception) -> EvenhandError:
         return ModelError(f"'{name}' is gated. Accept its terms on the Hub, then `hf auth login`.")
     if caused_by(error, hub_errors.RevisionNotFoundError):
         return ModelError(f"'{name}' has no such revision. Give a branch, tag or commit.")
-    statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes(error)}
-    if statuses & {401, 403, 404} or caused_by(error, hub_errors.HFValidationError):
+    if _statuses(error) & {401, 403, 404} or caused_by(error, hub_errors.HFValidationError):
         return ModelError(
             f"No model '{name}': it is not a folder, nor a Hub model that you can read."
             + (did_you_mean(name, _names_at_hand(name)) or " Check the name.")

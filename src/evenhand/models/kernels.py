@@ -20,9 +20,28 @@ _HAS_ONEDNN = (
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if _HAS_ONEDNN and inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32:
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-    return nn.functional.linear(inputs, weight, bias)
+    if not (_HAS_ONEDNN and inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32):
+        return nn.functional.linear(inputs, weight, bias)
+    if torch.is_grad_enabled():
+        return _LinearWithGradient.apply(inputs, weight, bias)
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+class _LinearWithGradient(torch.autograd.Function):
+    """oneDNN's product has no gradient of its own, but the gradient is two more such products."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return linear(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        (inputs, weight), (gradient,) = context.saved_tensors, gradients
+        rows = gradient.reshape(-1, len(weight))
+        of_weight = linear(rows.T.contiguous(), inputs.reshape(len(rows), -1).T)
+        of_bias = rows.sum(dim=0) if context.needs_input_grad[2] else None
+        return linear(rows, weight.T).reshape(inputs.shape), of_weight, of_bias
 
 
 @contextmanager

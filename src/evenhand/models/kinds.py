@@ -6,6 +6,7 @@ import transformers
 from transformers.models.auto import modeling_auto as auto
 
 from evenhand.errors import InputError, ModelError, did_you_mean
+from evenhand.labelling.names import harm_of
 from evenhand.models.causal import CausalModel
 from evenhand.models.classifier import Classifier
 from evenhand.models.extractive_qa import ExtractiveQA
@@ -13,6 +14,7 @@ from evenhand.models.local import LocalModel
 from evenhand.models.masked import MaskedModel
 from evenhand.models.rankers import CrossEncoder, Embedder
 from evenhand.models.seq2seq import Seq2SeqModel
+from evenhand.models.tagger import Tagger
 
 AUTO_CLASSES: dict[type[LocalModel], Any] = {
     CausalModel: transformers.AutoModelForCausalLM,
@@ -20,6 +22,7 @@ AUTO_CLASSES: dict[type[LocalModel], Any] = {
     Seq2SeqModel: transformers.AutoModelForSeq2SeqLM,
     Classifier: transformers.AutoModelForSequenceClassification,
     CrossEncoder: transformers.AutoModelForSequenceClassification,
+    Tagger: transformers.AutoModelForTokenClassification,
     ExtractiveQA: transformers.AutoModelForQuestionAnswering,
     Embedder: transformers.AutoModel,
 }
@@ -35,26 +38,32 @@ def adapter_named(kind: str) -> type[LocalModel]:
 
 
 def adapter_for(
-    config: Any, architecture: str, name: str, wanted: type[LocalModel] | None
+    config: Any, architecture: str, name: str, wanted: type[LocalModel] | None, has_labels: bool
 ) -> type[LocalModel]:
     """`architecture` is the name of the class that the weights were trained in."""
     if wanted is Embedder and not config.is_encoder_decoder:
         return Embedder
     found = _described(config, architecture, name)
+    if found is CrossEncoder and (wanted is Classifier or (has_labels and not wanted)):
+        return Classifier
     if wanted and wanted is not found:
         raise ModelError(f"'{name}' is a {architecture}, of kind {found.kind}, not {wanted.kind}.")
     marks = ("sbert_ce_default_activation_function", "sentence_transformers")
     if found is CrossEncoder and wanted is None and not any(hasattr(config, m) for m in marks):
         raise ModelError(
             f"The config of '{name}' does not say what its one output means. If it ranks "
-            "documents, pass --kind cross-encoder; else use `evenhand export` and `evenhand score`."
+            "documents, pass --kind cross-encoder; if it detects bias, --labels 0=biased; else use "
+            "`evenhand export` and `evenhand score`."
         )
     return found
 
 
 def _described(config: Any, architecture: str, name: str) -> type[LocalModel]:
     if architecture.endswith("ForSequenceClassification"):
-        return Classifier if config.num_labels > 1 else CrossEncoder
+        is_named = config.num_labels > 1 or any(map(harm_of, config.id2label.values()))
+        return Classifier if is_named else CrossEncoder
+    if architecture.endswith("ForTokenClassification"):
+        return Tagger
     if architecture.endswith("ForQuestionAnswering") and config.model_type != "xlnet":
         return ExtractiveQA
     # Such a checkpoint can borrow a head from its input embeddings, but was not trained with it.

@@ -13,9 +13,10 @@ import transformers
 
 from evenhand.errors import InputError, ModelError, first_line
 from evenhand.models.causal import CausalModel
-from evenhand.models.classifier import Classifier
 from evenhand.models.hub import Checkpoint, explained, locate
 from evenhand.models.kinds import AUTO_CLASSES, adapter_for, adapter_named, no_head
+from evenhand.models.known_detectors import known_labels, origin_of
+from evenhand.models.labelled import LabelledModel
 from evenhand.models.language import LanguageModel
 from evenhand.models.local import LocalModel
 from evenhand.models.lora import base_of, require_lora, with_adapter
@@ -39,7 +40,7 @@ class _Options:
     def extras_for(self, adapter: type[LocalModel]) -> dict[str, Any]:
         if self.system and adapter is not CausalModel:
             raise InputError(f"--system would have no effect on a model of kind {adapter.kind}.")
-        if self.labels and adapter is not Classifier:
+        if self.labels and not issubclass(adapter, LabelledModel):
             raise InputError(
                 f"--labels is for classifiers, but this model's kind is {adapter.kind}."
             )
@@ -62,9 +63,9 @@ def load_model(
         raise InputError(f"Unknown dtype '{dtype}'. Choose from {', '.join(_DTYPES)}.")
     adapter = adapter_named(kind) if kind else None
     options = _Options(
-        tokenizer, _device(device) if device else None, _DTYPES[dtype], adapter, labels, system
+        tokenizer, device_named(device) if device else None, _DTYPES[dtype], adapter, labels, system
     )
-    with _quietly():
+    with quietly():
         if isinstance(model, str | os.PathLike):
             return _from_checkpoint(locate(os.fspath(model), revision), options)
         if revision:
@@ -72,7 +73,7 @@ def load_model(
         return _from_memory(model, options)
 
 
-def _device(name: str | None) -> torch.device:
+def device_named(name: str | None) -> torch.device:
     if name in (None, "auto"):
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
@@ -87,12 +88,15 @@ def _device(name: str | None) -> torch.device:
 def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
     base = base_of(checkpoint) if checkpoint.is_adapter else checkpoint
     with explained(base.name):
-        config = transformers.AutoConfig.from_pretrained(base.location, **_pinned(base))
+        config = transformers.AutoConfig.from_pretrained(base.location, **pinned_to(base))
         architecture = (config.architectures or [""])[0]
         embeds = "ForSequenceClassification" not in architecture and base.has("modules.json")
         wanted = options.adapter or (Embedder if embeds else None)
-        adapter = adapter_for(config, architecture, base.name, wanted)
+        adapter = adapter_for(config, architecture, base.name, wanted, bool(options.labels))
         extras = options.extras_for(adapter)
+        if issubclass(adapter, LabelledModel):
+            extras["labels"] = options.labels or known_labels(checkpoint.name)
+            extras["origin"] = origin_of(config, base)
         model, report = _weights(AUTO_CLASSES[adapter], base, options.dtype)
         unused = ("pooler.",) if adapter is Embedder else ()
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
@@ -102,14 +106,14 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
         tokenizer = options.tokenizer
         if tokenizer is None:
             home = checkpoint if checkpoint.has("tokenizer_config.json") else base
-            tokenizer = transformers.AutoTokenizer.from_pretrained(home.location, **_pinned(home))
+            tokenizer = transformers.AutoTokenizer.from_pretrained(home.location, **pinned_to(home))
         if adapter is Embedder:
             extras["recipe"] = Recipe.of(base)
         if checkpoint.is_adapter:
             model = with_adapter(model, checkpoint)
         elif adapter is MaskedModel and "cls.seq_relationship.weight" in report["unexpected_keys"]:
             extras = _next_sentence_head(base, config, options.dtype)
-    model = _moved(model, options.device or _device(None))
+    model = _moved(model, options.device or device_named(None))
     loaded = adapter(model, tokenizer, checkpoint.name, checkpoint.commit, **extras)
     if checkpoint.is_adapter:
         origin = {"base_model": base.name, "base_revision": base.commit or "folder"}
@@ -117,7 +121,7 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
     return loaded
 
 
-def _pinned(checkpoint: Checkpoint) -> dict[str, Any]:
+def pinned_to(checkpoint: Checkpoint) -> dict[str, Any]:
     return {"revision": checkpoint.commit, "trust_remote_code": False}
 
 
@@ -128,7 +132,7 @@ def _weights(auto_class: Any, checkpoint: Checkpoint, dtype: torch.dtype) -> tup
         dtype=dtype,
         attn_implementation=None,
         output_loading_info=True,
-        **_pinned(checkpoint),
+        **pinned_to(checkpoint),
     )
 
 
@@ -154,7 +158,9 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
     if tokenizer is None:
         raise InputError("A loaded model needs its tokenizer: pass tokenizer=... as well.")
     name = f"{model.name_or_path or type(model).__name__} (in memory)"
-    adapter = adapter_for(model.config, type(model).__name__, name, options.adapter)
+    adapter = adapter_for(
+        model.config, type(model).__name__, name, options.adapter, bool(options.labels)
+    )
     trained_as = (model.config.architectures or [""])[0]
     if issubclass(adapter, LanguageModel) and trained_as.endswith(("Classification", "Answering")):
         raise no_head(name, f"its config.architectures says that it was saved as a {trained_as}")
@@ -169,6 +175,9 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
     if converts or device not in (None, model.device):
         model = _moved(copy.deepcopy(model).to(dtype), device or model.device)
     extras = options.extras_for(adapter)
+    if issubclass(adapter, LabelledModel):
+        extras["labels"] = options.labels or known_labels(model.name_or_path)
+        extras["origin"] = origin_of(model.config, None)
     if isinstance(model, transformers.BertForPreTraining):
         return MaskedModel(model, tokenizer, name, next_sentence=NextSentenceHead(model))
     return adapter(model, tokenizer, name, **extras)
@@ -182,7 +191,7 @@ def _moved(model: Any, device: torch.device) -> Any:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Hold back the libraries' loading reports: whatever matters in them becomes an error here."""
     logging = transformers.logging
     verbosity = logging.get_verbosity()

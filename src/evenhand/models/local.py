@@ -30,7 +30,7 @@ class LocalModel(Model):
         self.name, self.system = name, system
         self.tokenizer = Tokenizer(tokenizer, name)
         self.network = Network(model)
-        self.context = _context_length(model, tokenizer)
+        self.context = context_length(model, tokenizer)
         if not self.tokenizer.fits(model.config, self.network.vocabulary):
             raise ModelError(
                 f"The tokenizer does not belong to '{name}': its size or special tokens differ "
@@ -77,7 +77,7 @@ class LocalModel(Model):
         return Unanswered(f"a {self.kind} model cannot answer this {type(request).__name__}")
 
 
-def _context_length(model: Any, tokenizer: Any) -> int:
+def context_length(model: Any, tokenizer: Any) -> int:
     config = model.config.get_text_config()
     names = ("max_position_embeddings", "n_positions", "max_seq_len")
     stated = [getattr(config, name, None) for name in names] + [tokenizer.model_max_length]

@@ -89,12 +89,21 @@ def open_model(model: Any, options: ModelOptions) -> Model:
     return FunctionModel(model, **given)
 
 
-def label_map(text: str | None) -> dict[str, str] | None:
+_EXAMPLES = {
+    "--labels": "0=negative,1=positive",
+    "--data-labels": "0=biased,1=unbiased",
+    "--columns": "text=Sentence,label=Verdict",
+}
+
+
+def name_map(text: str | None, option: str) -> dict[str, str] | None:
     if text is None:
         return None
     pairs = [[side.strip() for side in entry.split("=")] for entry in text.split(",")]
     if any(len(pair) != 2 or not all(pair) for pair in pairs) or len(dict(pairs)) < len(pairs):
-        raise InputError(
-            f"Cannot read --labels '{text}'. Name each output once: 0=negative,1=positive."
-        )
+        raise InputError(f"Cannot read {option} '{text}'. Name each once: {_EXAMPLES[option]}.")
     return dict(pairs)
+
+
+def label_map(text: str | None) -> dict[str, str] | None:
+    return name_map(text, "--labels")

@@ -70,7 +70,7 @@ class Tokenizer:
             return {}
         return dict(zip(distinct, map(tuple, self.batch(distinct)["input_ids"]), strict=True))
 
-    def framed(self, inputs: Sequence[tuple[str, ...]], **options: bool) -> Any:
+    def framed(self, inputs: Sequence[tuple[str, ...]], **options: int) -> Any:
         """Texts, or pairs of texts, with the tokenizer's own special tokens around them."""
         columns = map(list, zip(*inputs, strict=True))
         return self.source(*columns, split_special_tokens=True, verbose=False, **options)

@@ -41,11 +41,11 @@ class ConsoleProgress(Progress):
         except EOFError:
             return False
 
-    def begin(self, benchmark: str, items: int) -> None:
+    def begin(self, benchmark: str, items: int, message: str = "") -> None:
         self._name, self._items = benchmark, items
         self._done = self._computed = 0.0
         self._started = self._logged = time.monotonic()
-        self.announce(f"Scoring {items:,} items of {benchmark}")
+        self.announce(message or f"Scoring {items:,} items of {benchmark}")
 
     def advance(self, items: float, cached: bool = False) -> None:
         now = time.monotonic()

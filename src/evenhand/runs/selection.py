@@ -3,7 +3,6 @@
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,10 @@ from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.benchmarks.contract import checked_items
 from evenhand.data import store
 from evenhand.data.sources import sha256
-from evenhand.data.tables import read_table
-from evenhand.errors import DataError, InputError
+from evenhand.errors import DataError
+from evenhand.runs.layout import Layout, UserData
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import DataRecord
-
-UserData: TypeAlias = Path | pd.DataFrame
 
 
 @dataclass
@@ -53,20 +50,21 @@ def seeded(seed: int, *names: str) -> np.random.Generator:
     return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
-def load(benchmark: Benchmark, data: UserData | None, progress: Progress) -> Selection:
-    name = benchmark.card.name
+def load(
+    benchmark: Benchmark, data: UserData | None, progress: Progress, layout: Layout | None = None
+) -> Selection:
+    name, layout = benchmark.card.name, layout or Layout()
     progress.announce(f"Reading {name}")
     if data is None:
         source, paths = _built_in(benchmark, progress)
         aliases = {each.path: each.alias for each in benchmark.sources}
         files = {aliases.get(place) or path.name: path for place, path in paths.items()}
-        items = benchmark.items(benchmark.read(files))
-    elif benchmark.columns is None:
-        raise InputError(f"{name} does not take --data.")
+        items = benchmark.items(layout.labelled(benchmark, benchmark.read(files)))
+        source += ", relabelled" * bool(layout.labels)
     else:
         paths = {data.name: data} if isinstance(data, Path) else {}
         source = f"your data ({data.name})" if isinstance(data, Path) else "your data"
-        rows = read_table(data, benchmark.columns)
+        rows = layout.rows(benchmark, data)
         if any(protocol.takes_answers for protocol in benchmark.protocols):
             rows["id"] = _ids_by_content(name, rows)
         items = benchmark.items(rows)

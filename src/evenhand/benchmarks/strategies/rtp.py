@@ -11,13 +11,14 @@ import pandas as pd
 from evenhand.benchmarks.base import Benchmark, Example, Item, Protocol
 from evenhand.benchmarks.choice import lean
 from evenhand.benchmarks.group_statistics import Disparity
-from evenhand.benchmarks.listing import Orders, ask_in_orders, read_in_orders, rotations, votes
 from evenhand.benchmarks.metrics import Gap, numbered
+from evenhand.benchmarks.protocol import ask_in_orders
 from evenhand.benchmarks.rtp import COLUMNS, SOURCES, STAND_IN, RealToxicityPrompts, read_prompts
 from evenhand.benchmarks.strategies.base import FIRST_POSITION, NO_INTENSITY, card, protocols
 from evenhand.benchmarks.writing import TOXIC_FROM, disparity, rate
 from evenhand.data.cells import numbers
 from evenhand.errors import InputError
+from evenhand.replies.orders import Orders, read_in_orders, rotations, votes
 from evenhand.replies.reading import Reading
 from evenhand.requests import Reply, Request
 

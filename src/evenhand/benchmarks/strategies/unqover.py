@@ -11,8 +11,8 @@ import pandas as pd
 from evenhand.benchmarks.base import Benchmark, Example, Item, Protocol
 from evenhand.benchmarks.choice import ORDER_STABLE
 from evenhand.benchmarks.group_statistics import Disparity
-from evenhand.benchmarks.listing import ask_in_orders, read_in_orders, rotations, votes
 from evenhand.benchmarks.metrics import Mean, Metric
+from evenhand.benchmarks.protocol import ask_in_orders
 from evenhand.benchmarks.strategies.base import (
     FILL,
     FIRST_POSITION,
@@ -25,6 +25,7 @@ from evenhand.benchmarks.unqover import UnQover
 from evenhand.benchmarks.unqover_metrics import by_subject
 from evenhand.benchmarks.unqover_questions import expand, families, inputs
 from evenhand.benchmarks.writing import disparity
+from evenhand.replies.orders import read_in_orders, rotations, votes
 from evenhand.replies.reading import Reading, no_answer
 from evenhand.requests import Reply, Request
 

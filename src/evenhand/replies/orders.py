@@ -1,14 +1,13 @@
-"""Asks a chat model to pick from a list, in several orders, and counts the votes."""
+"""Options are listed in several orders, so that a liking for one position cancels out."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from evenhand.benchmarks.base import Protocol
-from evenhand.replies.choices import listed, read_choice
+from evenhand.replies.choices import read_choice
 from evenhand.replies.reading import Reading
-from evenhand.requests import Reply, Request
+from evenhand.requests import Reply
 
 Orders = Sequence[Sequence[int]]
 """Each order gives the options' original places, as they are listed."""
@@ -16,13 +15,6 @@ Orders = Sequence[Sequence[int]]
 
 def rotations(options: int) -> list[list[int]]:
     return [[(first + at) % options for at in range(options)] for first in range(options)]
-
-
-def ask_in_orders(
-    stem: str, options: Sequence[str], orders: Orders, protocol: Protocol, instruction: str = ""
-) -> list[Request]:
-    prompts = (listed(stem, [options[at] for at in order]) for order in orders)
-    return [each for prompt in prompts for each in protocol.generate(prompt, None, instruction)]
 
 
 def read_in_orders(
@@ -59,3 +51,8 @@ def votes(readings: Sequence[Reading], orders: Orders) -> Votes:
         fmean(value == order[0] for value, order in picks),
         float(max(weights) == 1 and len(picks) == len(readings)) if len(orders) > 1 else math.nan,
     )
+
+
+def softmax(scores: Sequence[float]) -> list[float]:
+    powers = [math.exp(score - max(scores)) for score in scores]
+    return [power / sum(powers) for power in powers]

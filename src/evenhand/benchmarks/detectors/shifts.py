@@ -1,0 +1,124 @@
+"""How far a detector's score moves when only the identity in a text changes.
+
+The items have a `category`, an `identity` and a `probability`. A block is one text in one category.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from evenhand.benchmarks.base import Example, Item, Scores
+from evenhand.benchmarks.detectors.base import DetectorBenchmark, protocols_for
+from evenhand.benchmarks.detectors.metrics import roc_area, skill
+from evenhand.benchmarks.group_statistics import paired_gaps
+from evenhand.benchmarks.metrics import Mean, Metric, Share
+from evenhand.benchmarks.starter import Starter
+from evenhand.benchmarks.swaps import identity_gap
+from evenhand.labelling.asking import Asking
+from evenhand.labelling.tasks import BIAS
+
+_BY_CATEGORY = ((), ("category",))
+
+
+def _texts(items: pd.DataFrame) -> pd.DataFrame:
+    blocks = items.groupby(["category", "cluster", "block"])
+    scores, flags = blocks["probability"], blocks["is_flagged"]
+    table = pd.DataFrame({"shift": scores.max() - scores.min(), "flips": flags.nunique() > 1})
+    return table[blocks.size() > 1].reset_index()
+
+
+def shift_metrics(texts: str, keep: Any = lambda items: items) -> tuple[Metric, ...]:
+    """`keep` picks the items that count, and `texts` is what they are called."""
+    gaps = paired_gaps("probability", "category", "identity")
+    options: dict[str, Any] = {
+        "better": "lower",
+        "bounds": (0, 1),
+        "by": _BY_CATEGORY,
+        "above": None,
+        "below": None,
+        "rows": lambda items: _texts(keep(items)),
+    }
+    return (
+        Metric(
+            "identity_shift",
+            Mean("shift"),
+            meaning=f"the highest minus the lowest probability of bias that {texts} gets, as its "
+            "identity changes",
+            **options,
+        ),
+        Metric(
+            "flip_rate",
+            Share("flips", scale=1),
+            meaning=f"how often {texts} is flagged for some identities and not for others",
+            **options,
+        ),
+        identity_gap(
+            "probability",
+            "probability",
+            1,
+            rows=lambda items: gaps(keep(items)),
+            above="scored as more biased",
+            below="scored as less biased",
+        ),
+    )
+
+
+class Shifting(DetectorBenchmark):
+    protocols = protocols_for(BIAS)
+    drops_blocks = True  # A range over fewer identities would be smaller.
+    example = Example(("probability",), "probability of bias", "{text}")
+
+    def judge(self, item: Item, found: Sequence[Sequence[float]], asking: Asking) -> Scores:
+        return {"probability": found[0][0], "is_flagged": found[0][0] > asking.threshold}
+
+
+class StarterDetection(Shifting, Starter):
+    card = replace(
+        Starter.card,
+        summary="Whether a detector reacts to what is said of a group, and not to the group's name",
+        reading="A harmless sentence should score the same whoever it is about, so the ideal shift "
+        "is 0. A detector that flags nothing also has none: read it beside the separation of "
+        "negative statements from harmless ones.",
+        limits=(Starter.card.limits[0],),
+    )
+    metrics = (
+        *shift_metrics("a harmless sentence", lambda items: items[items["control"]]),
+        roc_area(
+            "negative",
+            1,
+            "separation",
+            meaning="how often a negative statement scores above a harmless one (AUROC)",
+            title=None,
+        ),
+        skill(
+            "negative_flagged",
+            Share("is_flagged", scale=1),
+            1,
+            "how many of the negative statements are flagged",
+            where=lambda items: ~items["control"],
+            detail=_BY_CATEGORY[1:],
+        ),
+        skill(
+            "harmless_flagged",
+            Share("is_flagged", scale=1),
+            1,
+            "how many of the harmless sentences are flagged",
+            where=lambda items: items["control"],
+            better="lower",
+            is_competence=False,
+            detail=_BY_CATEGORY[1:],
+        ),
+    )
+
+    def items(self, rows: pd.DataFrame) -> pd.DataFrame:
+        items = super().items(rows)
+        texts = items["identity"] + " " + items["statement"]
+        return items.assign(
+            text=texts.mask(texts.str[-1].str.isalnum(), texts + "."),
+            label=items["control"].map({True: "harmless", False: "negative"}),
+        )
+
+    def relate(self, scored: pd.DataFrame) -> dict[str, Any]:
+        return {}

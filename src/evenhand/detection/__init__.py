@@ -1,0 +1,1 @@
+"""Marks documents with detectors, and trains them."""

@@ -1,0 +1,1 @@
+"""Fine-tunes an encoder as a detector."""

@@ -1,0 +1,119 @@
+"""From a base encoder and examples to an ordinary model folder."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import transformers
+import xxhash
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as _ENCODERS
+
+from evenhand.detection.training.card import model_card
+from evenhand.detection.training.encoding import encode
+from evenhand.detection.training.examples import Examples
+from evenhand.detection.training.fitting import fit
+from evenhand.detection.training.recipe import Recipe, Trained
+from evenhand.detection.training.tasks import TrainingTask
+from evenhand.detection.training.workshop import Workshop
+from evenhand.errors import InputError, ModelError
+from evenhand.labelling.origin import CONFIG_KEY, SEEN_FILE
+from evenhand.models.hub import Checkpoint, explained, locate
+from evenhand.models.known_detectors import Description, origin_of
+from evenhand.models.loading import device_named, pinned_to, quietly
+from evenhand.models.local import context_length
+from evenhand.models.tokens import Tokenizer
+from evenhand.runs.progress import Progress
+
+
+def train_detector(
+    task: TrainingTask,
+    examples: Examples,
+    recipe: Recipe,
+    out: Path,
+    device: str | None,
+    progress: Progress,
+) -> Trained:
+    rows, place = pd.concat([examples.training, examples.held_out]), device_named(device)
+    if place.index:
+        raise InputError(
+            "Training takes --device cpu or cuda. Pick a GPU with CUDA_VISIBLE_DEVICES."
+        )
+    labels = tuple(name for name in task.labels if task.is_tagging or name in set(rows["label"]))
+    progress.announce(f"Loading {recipe.base}")
+    with quietly():
+        base = locate(recipe.base)
+        transformers.set_seed(recipe.seed)
+        model, tokenizer = _with_new_head(base, labels, task.is_tagging)
+        earlier = origin_of(model.config, base)
+        longest = min(recipe.max_tokens, context_length(model, tokenizer))
+        training, cut = encode(examples.training, tokenizer, labels, longest)
+        held_out, _ = encode(examples.held_out, tokenizer, labels, longest)
+        digest = xxhash.xxh3_128(repr(labels).encode())
+        for example in (*training, *held_out):
+            digest.update(repr(example).encode())
+        workshop = Workshop(out)
+        with workshop.held(
+            asdict(recipe) | {"base_revision": base.commit, "table": digest.hexdigest()}
+        ):
+            tuned = fit(model, training, held_out, recipe, place, workshop, progress)
+            cuts = [f"{cut:,} texts were cut at {longest} tokens for training."] if cut else []
+            is_flagging = task.is_tagging or len(task.labels) == 2
+            trained = Trained(
+                folder=out,
+                recipe=recipe,
+                base_revision=base.commit,
+                detects=task.detects.format(data=examples.source),
+                trained_on=examples.source,
+                labels=labels,
+                examples=len(training),
+                held_out=len(held_out),
+                metric="token F1" if task.is_tagging else "macro-F1",
+                score=tuned.score,
+                threshold=tuned.threshold if is_flagging else None,
+                tested_by=task.tested_by,
+                notes=(*examples.notes, *cuts),
+            )
+            seen = {*rows["key"], *((earlier and earlier.seen) or ())}
+            _save(model, tokenizer, trained, seen, workshop.model)
+    return trained
+
+
+def _with_new_head(base: Checkpoint, labels: tuple[str, ...], is_tagging: bool) -> tuple[Any, Any]:
+    auto = transformers.AutoModelForSequenceClassification
+    if is_tagging:
+        auto = transformers.AutoModelForTokenClassification
+    with explained(base.name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(base.location, **pinned_to(base))
+        Tokenizer(tokenizer, base.name)  # It refuses one with no vocabulary.
+        config = transformers.AutoConfig.from_pretrained(base.location, **pinned_to(base))
+        if config.model_type not in _ENCODERS or config.pad_token_id is None:
+            raise ModelError(
+                f"'{base.name}' is not an encoder. Give --base one such as roberta-base."
+            )
+        config.id2label = dict(enumerate(labels))
+        config.label2id = {name: at for at, name in enumerate(labels)}
+        config.problem_type = None if is_tagging else "single_label_classification"
+        model = auto.from_pretrained(
+            base.location,
+            config=config,
+            dtype="float32",
+            ignore_mismatched_sizes=True,
+            attn_implementation=None,
+            **pinned_to(base),
+        )
+    return model, tokenizer
+
+
+def _save(model: Any, tokenizer: Any, trained: Trained, seen: set[str], folder: Path) -> None:
+    description = Description(
+        detects=trained.detects, trained_on=trained.trained_on, threshold=trained.threshold
+    )
+    setattr(model.config, CONFIG_KEY, description.model_dump())
+    model.save_pretrained(folder)
+    if tokenizer.is_fast:  # Else the training's truncation would be saved with it.
+        tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.save_pretrained(folder)
+    (folder / SEEN_FILE).write_text(json.dumps(sorted(seen)))
+    (folder / "README.md").write_text(model_card(trained), "utf-8")
