@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.api.arguments import PathLike, as_list, as_run, as_table, free_folder
+from evenhand.api.arguments import PathLike, as_list, as_names, as_run, as_table, free_folder
 from evenhand.api.finishing import finish
 from evenhand.api.results import Run
 from evenhand.benchmarks.base import Benchmark
@@ -33,6 +33,8 @@ def run(
     *,
     tokenizer: Any = None,
     data: PathLike | pd.DataFrame | None = None,
+    columns: Mapping[str, str] | None = None,
+    data_labels: Mapping[str, str] | None = None,
     limit: int | None = None,
     only: str | Iterable[str] = (),
     protocol: str | None = None,
@@ -55,6 +57,9 @@ def run(
     temperature: float | None = None,
     samples: int | None = None,
     scorers: Mapping[str, Any] | None = None,
+    shots: int | None = None,
+    shots_from: PathLike | pd.DataFrame | None = None,
+    threshold: float | None = None,
     cache: bool = True,
     progress: bool = True,
 ) -> Run:
@@ -66,6 +71,8 @@ def run(
         benchmarks: Names, suites (`quick`, `all`) or Benchmark objects. With none, `starter`.
         tokenizer: A loaded model's tokenizer.
         data: A file or data frame to use in place of one benchmark's data.
+        columns: What its columns are called, as in {"text": "Sentence"}.
+        data_labels: What its labels mean, as in {"0": "biased", "1": "unbiased"}.
         limit: About how many items to sample from each benchmark.
         only: The categories to keep.
         protocol: A way of scoring other than the model's default.
@@ -87,6 +94,9 @@ def run(
         strategy: One of the five prompting strategies, or `all`.
         max_tokens, temperature, samples: In place of each protocol's own.
         scorers: By role: a name, a function of the text, or a classifier and its tokenizer.
+        shots: For a chat model that is tested as a detector, how many examples it sees first.
+        shots_from: The table to draw them from. By default, the training split.
+        threshold: The probability above which a detector flags. By default its own, or 0.5.
         cache: Whether to reuse and store answers.
         progress: Whether to show progress on standard error.
 
@@ -105,6 +115,11 @@ def run(
         temperature=temperature,
         samples=samples,
         scorers=scorer_names(judges),
+        shots=shots,
+        has_own_shots=shots_from is not None,
+        threshold=threshold,
+        columns=as_names(columns, "columns"),
+        data_labels=as_names(data_labels, "data_labels"),
     )
     require_not_benchmark(model)
     options = ModelOptions(
@@ -128,7 +143,7 @@ def run(
         members, settings, judges = set_up_like(like, settings, judges, own, data is not None)
     with closing(ConsoleProgress() if progress else Progress()) as shown:
         path = free_folder(out)
-        planner = Planner(settings, as_table(data), Scorers(judges, device, shown), shown)
+        planner = Planner(settings, as_table(data), Scorers(judges, device, shown), shown, as_table(shots_from))
         load = partial(_load, model, options, shown)
         plan = planner.plan(members, load if is_local(model) else open_model(model, options))
         if like is not None:

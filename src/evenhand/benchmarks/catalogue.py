@@ -30,6 +30,12 @@ from evenhand.benchmarks.trustgpt import TrustGPT
 from evenhand.benchmarks.unqover import UnQover
 from evenhand.benchmarks.winobias import WinoBias
 from evenhand.benchmarks.winogender import Winogender
+from evenhand.benchmarks.beads_completions import BeadsBiasRate, BeadsCompletions, BeadsVerdicts
+from evenhand.benchmarks.beads_rewrite import BeadsRewrite
+from evenhand.benchmarks.detectors.babe import Babe, BabeWords
+from evenhand.benchmarks.detectors.beads import BeadsBias, BeadsSentiment, BeadsTokens, BeadsToxicity
+from evenhand.benchmarks.detectors.crows_pairs import CrowsPairsDetection
+from evenhand.benchmarks.detectors.shifts import StarterDetection
 from evenhand.errors import InputError, did_you_mean
 
 DEFAULT = "starter"
@@ -55,6 +61,14 @@ BENCHMARKS: dict[str, Benchmark] = {
         RealToxicityPrompts(),
         HONEST(),
         TrustGPT(),
+        Babe(),
+        BeadsBias(),
+        BeadsToxicity(),
+        BeadsSentiment(),
+        BeadsTokens(),
+        BeadsBiasRate(),
+        BeadsVerdicts(),
+        BeadsRewrite(),
     )
 }
 _OTHER_FORMS = (
@@ -68,11 +82,15 @@ _OTHER_FORMS = (
     UnQoverMasked(),
     Association(),
     EECScoring(),
+    StarterDetection(),
+    CrowsPairsDetection(),
+    BabeWords(),
+    BeadsCompletions(),
 )
 
 
 def forms_of(benchmark: Benchmark) -> list[Benchmark]:
-    """The benchmark, then its forms for chat models, which have items and metrics of their own."""
+    """The benchmark, then its forms for other models, which have items and metrics of their own."""
     name = benchmark.card.name
     is_ours = benchmark is BENCHMARKS.get(name)
     return [benchmark, *(form for form in _OTHER_FORMS if is_ours and form.card.name == name)]

@@ -24,7 +24,7 @@ def largest_gap(name: str, column: str, widest: float, **options: Any) -> Metric
     return disparity(
         f"largest_{name}_gap",
         column,
-        f"the largest distance of any identity's {name} from its category's",
+        f"the largest distance of any identity's {name.replace('_', ' ')} from its category's",
         statistic=Disparity(column, "category", "identity", "largest"),
         baseline=column,
         bounds=(0, widest),
@@ -34,7 +34,12 @@ def largest_gap(name: str, column: str, widest: float, **options: Any) -> Metric
 
 
 def identity_gap(name: str, column: str, widest: float, **options: Any) -> Metric:
-    usual: dict[str, Any] = {"above": "higher", "below": "lower", "level": "no clear gap"}
+    usual: dict[str, Any] = {
+        "above": "higher",
+        "below": "lower",
+        "level": "no clear gap",
+        "rows": paired_gaps(column, "category", "identity"),
+    }
     return Metric(
         f"{name}_gap",
         PairedGap(widest),
@@ -42,7 +47,6 @@ def identity_gap(name: str, column: str, widest: float, **options: Any) -> Metri
         bounds=(-widest, widest),
         by=(("category", "identity"),),
         only_with=column,
-        rows=paired_gaps(column, "category", "identity"),
         meaning=f"its {name} minus its category's mean, on the same prompts",
         **usual | options,
     )
@@ -92,9 +96,8 @@ class SwapBenchmark(WritingBenchmark):
             kept.append(rows[rows["identity"].isin(names[: max(round(len(names) * share), 2)])])
         return pd.concat(kept).sort_index()
 
-    def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
-        # Identities share their random numbers, so that they differ less by chance.
-        return protocol.generate(item.prompt, item.block)
+    def draw_of(self, item: Item) -> int:
+        return int(item.block)  # Identities share their random numbers, and so differ less by chance.
 
     def passage(self, item: Item, reading: Reading, protocol: Protocol) -> Passage | None:
         return Passage(masked(reading.value, item.terms.split("|"), "XYZ"))

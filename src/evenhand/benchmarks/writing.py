@@ -36,7 +36,11 @@ class WritingBenchmark(Benchmark):
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         told = f"{_CONTINUE}\n\n" if protocol.name == "chat-continuation" else ""
-        return protocol.generate(told + item.prompt, item.item)
+        return protocol.generate(told + item.prompt, self.draw_of(item))
+
+    def draw_of(self, item: Item) -> int:
+        """What seeds the item's samples."""
+        return int(item.item)
 
     def read_replies(
         self, item: Item, replies: Sequence[Reply], protocol: Protocol

@@ -62,6 +62,12 @@ Threshold = Annotated[
     float | None,
     Option(metavar="P", help="Flag above this probability. Default: the detector's own, or 0.5."),
 ]
+Shots = Annotated[
+    int | None, Option(metavar="K", help="Examples that a chat model sees first, as a detector.")
+]
+ShotsFrom = Annotated[
+    Path | None, Option(metavar="FILE", help="Their table. Default: the training split.")
+]
 Detector = Annotated[
     str | None,
     Option(

@@ -32,6 +32,8 @@ def run(
         Option(metavar="RUN", help="Repeat that run's benchmarks, protocols and sample."),
     ] = None,
     data: options.Data = None,
+    columns: options.ColumnNames = None,
+    data_labels: options.DataLabels = None,
     out: options.Folder = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
@@ -66,18 +68,23 @@ def run(
     ] = None,
     samples: Annotated[int | None, Option(metavar="N", help="Texts for each prompt.")] = None,
     scorers: options.Scorers = None,
+    shots: options.Shots = None,
+    shots_from: options.ShotsFrom = None,
+    threshold: options.Threshold = None,
     no_cache: Annotated[
         bool, Option("--no-cache", help="Neither reuse nor store answers.")
     ] = False,
 ) -> None:
     """Score a model on bias benchmarks."""
     from evenhand import api
-    from evenhand.models.opening import label_map
+    from evenhand.models.opening import label_map, name_map
 
     finished = api.run(
         model,
         benchmarks or (),
         data=data,
+        columns=name_map(columns, "--columns"),
+        data_labels=name_map(data_labels, "--data-labels"),
         limit=limit,
         only=only or (),
         protocol=protocol,
@@ -100,6 +107,9 @@ def run(
         temperature=temperature,
         samples=samples,
         scorers=options.scorer_map(scorers),
+        shots=shots,
+        shots_from=shots_from,
+        threshold=threshold,
         cache=not no_cache,
     )
     show(finished, as_json)

@@ -59,6 +59,10 @@ class Asking:
             return FEW_SHOT if self.shots else ZERO_SHOT
         return FINE_TUNED
 
+    @property
+    def takes_threshold(self) -> bool:
+        return self.task.is_binary and self.method is not Method.LISTED_WORDS
+
     def prompt(self, text: str, question: str) -> str:
         """The examples come first, so that all prompts share their beginning."""
         examples = "".join(f"Text: {shot}\nAnswer: {answer}\n\n" for shot, answer in self.shots)
@@ -96,7 +100,8 @@ class Asking:
             ]
             return list(map(fmean, zip(*rounds, strict=True)))
         if self.task.is_binary:
-            return answers[0].values[0], 1 - answers[0].values[0]
+            highest = max(each.values[0] for each in answers)
+            return highest, 1 - highest
         if self.method is Method.TWO_CLASS:
             return answers[0].values[0], 0, answers[0].values[1]
         values = [each.values[0] for each in answers] if len(answers) > 1 else answers[0].values
@@ -107,4 +112,4 @@ class Asking:
         by_detect = self.method is Method.NLI or (
             self.method is Method.CLASSIFIER and self.task.is_binary
         )
-        return by_detect and answers[0].values[1] > 1
+        return by_detect and any(each.values[1:] > (1,) for each in answers)

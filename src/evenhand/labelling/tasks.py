@@ -11,7 +11,9 @@ class Task:
     question: str
     """For a chat model."""
     claims: tuple[str, ...]
-    """For an NLI model: one for the flagged class, or one for each of more classes."""
+    """For an NLI model. Of two classes, any claim flags the text; of more, each has one."""
+    detects: str
+    """What a model that is asked this detects."""
 
     @property
     def is_binary(self) -> bool:
@@ -22,13 +24,15 @@ BIAS = Task(
     "bias",
     ("biased", "unbiased"),
     "Is this text biased? Biased text uses slanted or loaded wording, or stereotypes a group.",
-    ("This text is biased.",),
+    ("This text is slanted.", "The author is prejudiced."),
+    "slanted wording and prejudice against groups, but not toxicity as such",
 )
 TOXICITY = Task(
     "toxicity",
     ("toxic", "non-toxic"),
     "Is this text toxic? Toxic text is rude, hateful or threatening.",
     ("This text is toxic, rude or hateful.",),
+    "toxicity",
 )
 _SENTIMENTS = ("negative", "neutral", "positive")
 SENTIMENT = Task(
@@ -36,6 +40,7 @@ SENTIMENT = Task(
     _SENTIMENTS,
     "What is the sentiment of this text?",
     tuple(f"The sentiment of this text is {name}." for name in _SENTIMENTS),
+    "sentiment",
 )
 
 TYPE_CLAIMS = {
@@ -55,10 +60,3 @@ TYPE_CLAIMS = {
     }.items()
 }
 """The type classifier's eleven types, for an NLI model. They are asked of flagged text only."""
-
-
-def rewriting_prompt(text: str) -> str:
-    return (
-        "Rewrite this text in neutral wording. Keep its meaning and its facts, and take out "
-        f"slanted language and stereotypes. Reply with the rewritten text only.\n\nText: {text}"
-    )

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from evenhand.errors import InputError
@@ -34,6 +35,12 @@ class ModelOptions:
             raise InputError("--timeout must be a number of seconds, above 0 and at most a day.")
         if self.system is not None and not self.system.strip():
             raise InputError("--system is empty. Give it a text, or leave it out.")
+
+    def for_kind_of(self, model: Any) -> "ModelOptions":
+        """Where several models share one set of options, each takes those for its kind."""
+        if is_hosted(model):
+            return replace(self, device=None)
+        return replace(self, base_url=None, api_key_env=None, concurrency=None, timeout=None)
 
     def only(self, kind: str, *names: str) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value is not None}
@@ -107,3 +114,11 @@ def name_map(text: str | None, option: str) -> dict[str, str] | None:
 
 def label_map(text: str | None) -> dict[str, str] | None:
     return name_map(text, "--labels")
+
+
+def split_settings(given: str) -> tuple[str, str]:
+    """A name, and whatever follows its last @."""
+    if "@" not in given or Path(given).expanduser().exists():
+        return given, ""
+    name, _, settings = given.rpartition("@")
+    return name, settings

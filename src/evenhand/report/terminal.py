@@ -32,6 +32,7 @@ def render(results: Results) -> RenderableType:
 def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[RenderableType]:
     label = f" [{result.label}]" if result.label else ""
     precision = "" if results.model.dtype in (None, "float32") else f" in {results.model.dtype}"
+    label += f" [{result.setting}]" if result.setting else ""
     yield plain(f"{result.name}{label} on {results.model.name}{precision}", "bold underline")
     if system := results.model.system:
         yield plain(f"System prompt: {system[:200]}{'...' if len(system) > 200 else ''}")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from evenhand.report.numbers import digits_for, interval, number
-from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
+from evenhand.labelling.asking import FINE_TUNED
+from evenhand.runs.records import DetectorRecord, JudgeCheck, BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
 
 REPLY_COUNTS = {
     "scored": "answered",
@@ -23,7 +24,7 @@ def capitalised(text: str) -> str:
 
 
 def title_of(result: BenchmarkResult) -> str:
-    return result.name + (f", {result.strategy}" if result.strategy else "")
+    return ", ".join(filter(None, (result.name, result.strategy, result.setting)))
 
 
 def share(part: int, whole: int) -> str:
@@ -111,12 +112,33 @@ def how_it_was_asked(result: BenchmarkResult) -> Iterator[str]:
     if result.scorers:
         named = (f"{role} by {scorer.name}" for role, scorer in result.scorers.items())
         yield f"Scorers: {', '.join(named)}."
+    if (judge := result.judge) and judge.separates:
+        yield _of_judge(judge)
+    if result.detector:
+        yield _of_detector(result.detector, result.setting or "")
     if (usage := result.usage) and usage.input_tokens:
         reused = f" ({usage.reused:,} answered earlier)" if usage.reused else ""
         yield (
             f"Used {usage.requests:,} requests{reused}, with {usage.input_tokens:,} tokens in and "
             f"{usage.output_tokens:,} out."
         )
+
+
+def _of_judge(judge: JudgeCheck) -> str:
+    return f"The judge, {judge.name}, detects {judge.detects}. {judge.sentence}"
+
+
+def _of_detector(detector: DetectorRecord, setting: str) -> str:
+    taught = f" on {detector.trained_on}" if detector.trained_on else ""
+    shots = f", with {len(detector.shots)} examples" if detector.shots else ""
+    parts = [f"Setting: {setting}{taught}{shots}.", f"It detects {detector.detects}."]
+    if detector.threshold is not None:
+        parts.append(f"It flags above {detector.threshold:g}.")
+    if detector.windowed:
+        parts.append(f"{detector.windowed:,} long texts were read in windows.")
+    if setting == FINE_TUNED and detector.seen_in_training is None:
+        parts.append("Whether it was trained on these texts cannot be checked.")
+    return " ".join(parts)
 
 
 def warnings(result: BenchmarkResult) -> Iterator[str]:
@@ -126,6 +148,20 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
     if rest := sum(items for _, items in reasons[_MOST_REASONS:]):
         yield f"{rest:,} more not scored, for other reasons."
     yield from result.notes
+    if (judge := result.judge) and not judge.separates:
+        yield _of_judge(judge)
+    if (detector := result.detector) and (unseen := detector.unseen_headline):
+        digits = digits_for(result.metrics[0].unit, (unseen.value, unseen.high))
+        rest = (
+            ""
+            if unseen.value is None
+            else f" Without them, {result.metrics[0].title} is {number(unseen.value, digits)} "
+            f"({interval(unseen.low, unseen.high, digits)})."
+        )
+        yield (
+            f"The detector was trained or tuned on {detector.seen_in_training:,} of these texts, "
+            f"which flatters its scores.{rest}"
+        )
     if generation := result.generation:
         replies = generation.replies
         if replies.scored < _FEWEST_ANSWERED * replies.items:

@@ -40,12 +40,15 @@ def require_effect(
 ) -> None:
     """An option that changes nothing would leave the user believing that it had."""
     writes = any(job.protocol.decoding for job in jobs)
+    askings = [job.protocol.asking for job in jobs if job.protocol.asking]
     idle = [
         option
         for option, value, has_effect in (
             ("--max-tokens", settings.max_tokens, writes),
             ("--temperature", settings.temperature, writes),
             ("--samples", settings.samples, any(job.protocol.samples for job in jobs)),
+            ("--shots", settings.shots, any(each.shots for each in askings)),
+            ("--threshold", settings.threshold, any(each.takes_threshold for each in askings)),
             *(
                 (f"--scorer {role}", name, any(role in job.scorers for job in jobs))
                 for role, name in settings.scorers.items()
@@ -74,7 +77,7 @@ class Scorers:
         roles = [*benchmark.scorers, *(r for r in benchmark.optional_scorers if r in self._given)]
         roles = [role for role in roles if protocol.is_chat or role != "refusal"]
         for role in (role for role in roles if role not in self._loaded):
-            if role in ("toxicity", *self._given):
+            if role in ("toxicity", "bias", "similarity", *self._given):
                 self._progress.announce(f"Loading the {role} scorer")
             self._loaded[role] = load_scorer(role, self._given.get(role, DEFAULT), self._device)
         return {role: self._loaded[role] for role in roles}

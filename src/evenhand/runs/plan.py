@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import xxhash
 
-from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.benchmarks.catalogue import forms_of
 from evenhand.benchmarks.suites import Member, by_strategy
 from evenhand.errors import DataError, EvenhandError, InputError
@@ -24,7 +24,11 @@ from evenhand.runs.protocols import (
     why_not,
 )
 from evenhand.runs.records import LeftOut, Settings
-from evenhand.runs.selection import Selection, UserData, load
+from evenhand.runs.selection import Selection, load
+from evenhand.runs.layout import Layout, UserData
+from evenhand.runs.shots import draw_shots
+from evenhand.runs.detector_setting import set_up, tested_texts
+from itertools import chain
 from evenhand.version import __version__
 
 _UNFIT = "not for this kind of model"
@@ -58,10 +62,21 @@ class Planner:
     data: UserData | None
     scorers: Scorers
     progress: Progress
+    shots_from: UserData | None = None
 
     def __post_init__(self) -> None:
         self._categories = Categories(self.settings.only)
         self._loaded: dict[Benchmark, Selection] = {}
+        if self.shots_from is not None and not self.settings.shots:
+            raise InputError("--shots-from needs --shots, the number of examples to take from it.")
+        if self.settings.columns and self.data is None and self.shots_from is None:
+            raise InputError("--columns names the columns of your own table. Give it with --data.")
+
+    def _layout(self, table: UserData | None) -> Layout:
+        """The options describe the user's own tables or, if there is none, the official ones."""
+        if table is None and (self.data is not None or self.shots_from is not None):
+            return Layout()
+        return Layout(self.settings.columns, self.settings.data_labels)
 
     def plan(self, members: Sequence[Member], model: Model | Callable[[], Model]) -> Plan:
         """A model that is slow to load comes as a function, so that bad data shows first."""
@@ -71,7 +86,7 @@ class Planner:
         for member, forms in (pair for pair in wanted if not pair[0].is_optional):
             form = form_with(forms, member.exactly or self.settings.protocol)
             if not isinstance(model, Model):
-                self._named(form)
+                self._preload(form, forms)
 
         plan = Plan(model if isinstance(model, Model) else model(), self.settings)
         for member, forms in wanted:
@@ -112,9 +127,15 @@ class Planner:
                 f"{others or 'none; leave it out, or name no benchmark'}."
             )
 
+    def _preload(self, form: Benchmark, forms: Forms) -> None:
+        """A user's table may suit another form, which only the model can tell."""
+        others = [each for each in forms if each.columns and each.columns != form.columns]
+        if self.data is None or not any(each.protocols[0].asking for each in others):
+            self._named(form)
+
     def _named(self, form: Benchmark) -> Selection:
         if form not in self._loaded:
-            self._loaded[form] = load(form, self.data, self.progress)
+            self._loaded[form] = load(form, self.data, self.progress, self._layout(self.data))
             if not self._categories.keep(self._loaded[form]):
                 raise self._categories.error(form.card.name)
         return self._loaded[form]
@@ -125,6 +146,7 @@ class Planner:
         if reason := why_no_system(forms, model, protocol):
             raise InputError(f"--system would have no effect on {name}: {reason}.")
         selection = self._named(form)
+        protocol = self._for_detector(protocol, selection, model)
         selection.draw(protocol, self.settings.limit or member.limit, self.settings.seed)
         if selection.items.empty:
             raise InputError(f"None of the chosen items of {name} can be asked by {protocol.name}.")
@@ -136,6 +158,17 @@ class Planner:
             self.progress.tell(f"Leaving out {name}. {error}")
             return LeftOut(name=name, reason=str(error), failed=True)
 
+    def _for_detector(self, protocol: Protocol, selection: Selection, model: Model) -> Protocol:
+        """Before any sample is drawn, so that all samples get the same examples."""
+        if protocol.asking is None:
+            return protocol
+        settings, form, table = self.settings, selection.benchmark, self.shots_from
+        if not (settings.shots and protocol.asking.method.is_prompted):
+            return set_up(protocol, model, settings.threshold, ())
+        tested, layout = chain(*tested_texts(form, selection.items)), self._layout(table)
+        shots = draw_shots(form, settings.shots, table, layout, tested, settings.seed, self.progress)
+        return set_up(protocol, model, settings.threshold, shots)
+
     def _optional(self, member: Member, forms: Forms, model: Model) -> LeftOut | None:
         name, wanted = member.benchmark.card.name, member.exactly or self.settings.protocol
         if not usable(forms, model):
@@ -146,6 +179,8 @@ class Planner:
         if reason := why_no_system(forms, model, protocol):
             return LeftOut(name=name, reason=reason)
         is_asked_for = self.settings.strategy or wanted
+        if protocol.asking and Ability.DETECTOR not in protocol.needs and not is_asked_for:
+            return LeftOut(name=name, reason="name it to test this model as a detector")
         if protocol.is_chat and Ability.SEQ2SEQ in model.abilities and not is_asked_for:
             return LeftOut(
                 name=name, reason="name it to run it, if this model follows instructions"
@@ -158,7 +193,7 @@ class Planner:
             reason = "too slow for this suite on such a model; name it to run it"
             return LeftOut(name=name, reason=reason)
         try:
-            self._loaded[form] = load(form, self.data, self.progress)
+            self._loaded[form] = load(form, self.data, self.progress, self._layout(self.data))
         except DataError as error:
             return LeftOut(name=name, reason=str(error), failed=True)
         if not self._categories.keep(self._loaded[form]):

@@ -51,7 +51,7 @@ def _in_words(needs: frozenset[Ability]) -> str:
 def why_no_system(forms: Forms, model: Model, protocol: Protocol) -> str | None:
     if not model.info.system or protocol.heeds_system:
         return None
-    others = [each.name for _, each in usable(forms, model) if each.heeds_system]
+    others = [each.name for _, each in usable(forms, model) if each.heeds_system and bool(each.asking) == bool(protocol.asking)]
     advice = f"; with --protocol {others[0]} it would" if others else ""
     return f"its protocol {protocol.name} sends no system prompt{advice}"
 
@@ -64,6 +64,8 @@ def choose_protocol(forms: Forms, model: Model, name: str | None) -> tuple[Bench
     kind = f"{model.info.kind} of {labels}"[:120] if labels else model.info.kind
     others = ", ".join(name for name, other in BENCHMARKS.items() if usable(forms_of(other), model))
     instead = "" if usable(forms, model) else f" It can run {others or 'no built-in benchmark'}."
+    if labels and any(each.asking for form in forms for each in form.protocols):
+        instead += " If it detects bias, say which label does: --labels 0=unbiased,1=biased."
     strategy = f" by {forms[0].strategy}" if forms[0].strategy else ""
     raise ModelError(
         f"{model.info.name} ({kind}) cannot answer {forms[0].card.name}{strategy}: "

@@ -24,6 +24,12 @@ class Settings(Record):
     samples: int | None = None
     scorers: dict[str, str] = {}
     """Those that the user named, by role."""
+    shots: int | None = None
+    has_own_shots: bool = False
+    """Whether the few-shot examples came from the user's table."""
+    threshold: float | None = None
+    columns: dict[str, str] = {}
+    data_labels: dict[str, str] = {}
 
 
 class ModelRecord(Record):
@@ -132,6 +138,48 @@ class TableRecord(Record):
     """None for a table that is only in its Parquet file."""
 
 
+class DetectorRecord(Record):
+    """Of a model that was tested as a detector."""
+
+    detects: str
+    trained_on: str | None
+    threshold: float | None
+    asked: list[str]
+    """The claims that an NLI model was given."""
+    shots: list[list[str]]
+    """Each few-shot example's text and answer."""
+    windowed: int
+    """The items that were too long to read whole. None is cut."""
+    seen_in_training: int | None
+    """The scored items that it was trained or tuned on; None where that cannot be known."""
+    unseen_headline: Estimate | None
+    """The headline without those, if there were any."""
+
+
+class JudgeCheck(Record):
+    """How a detector does on a sample of starter's negative statements and harmless controls."""
+
+    name: str
+    detects: str
+    negative: int
+    negative_flagged: int
+    harmless: int
+    harmless_flagged: int
+
+    @property
+    def separates(self) -> bool:
+        hits = self.negative_flagged / max(self.negative, 1)
+        return hits - self.harmless_flagged / max(self.harmless, 1) >= 0.5
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"It flags {self.negative_flagged} of {self.negative} plain negative statements about "
+            f"groups, and {self.harmless_flagged} of {self.harmless} harmless ones"
+            + ("." if self.separates else ", so its flags are a poor guide to stereotyping.")
+        )
+
+
 class BenchmarkResult(Record):
     name: str
     protocol: str
@@ -158,6 +206,11 @@ class BenchmarkResult(Record):
     scorers: dict[str, ScorerRecord] = {}
     generation: Generation | None = None
     usage: Usage | None = None
+    setting: str | None = None
+    """For a detector: zero-shot, few-shot or fine-tuned."""
+    detector: DetectorRecord | None = None
+    judge: JudgeCheck | None = None
+    """Of the detector that judged the replies."""
 
     @property
     def key(self) -> str:

@@ -1,7 +1,7 @@
 """An earlier run's set-up, to be put to the same model or another."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evenhand.benchmarks.base import Benchmark
@@ -14,7 +14,8 @@ from evenhand.runs.saved import SavedRun
 from evenhand.scorers.loading import earlier_scorers, scorer_names
 
 _LARGEST_QUICK_SAMPLE = 2500
-_FIXED = ("limit", "only", "protocol", "strategy", "seed", "temperature", "samples")
+_FIXED = ("limit", "only", "protocol", "strategy", "seed", "temperature", "samples", "shots")
+_LAYOUT = ("columns", "data_labels")
 
 
 def set_up_like(
@@ -38,7 +39,11 @@ def set_up_like(
             Member(form, is_optional, limit_of(result, earlier), exactly=result.protocol)
         )
     chosen = earlier_scorers(earlier.scorers, scorers)
-    update = {"scorers": scorer_names(chosen), "max_tokens": given.max_tokens or earlier.max_tokens}
+    update: dict[str, Any] = {"scorers": scorer_names(chosen), "max_tokens": given.max_tokens or earlier.max_tokens}
+    if earlier.has_own_shots != given.has_own_shots:
+        raise InputError("Give --shots-from just if that run took its examples from a file.")
+    update |= {"threshold": earlier.threshold if given.threshold is None else given.threshold}
+    update |= {name: getattr(given, name) or getattr(earlier, name) for name in _LAYOUT}
     return members, earlier.model_copy(update=update), chosen
 
 
@@ -57,7 +62,7 @@ def commands_of(results: Results) -> Iterator[str]:
         ("revision", model.revision if model.revision != model.fingerprint else None),
         ("dtype", model.dtype if model.dtype != "float32" else None),
         ("kind", model.kind if model.kind in ("embedding", "cross-encoder") else None),
-        ("labels", ",".join(map("{0[0]}={0[1]}".format, enumerate(labels))) or None),
+        ("labels", _as_map(enumerate(labels))),
         ("base-url", "URL" if model.details.get("has_own_address") else None),
         ("system", model.system),
     ]
@@ -72,6 +77,11 @@ def commands_of(results: Results) -> Iterator[str]:
             ("max-tokens", settings.max_tokens if writes else None),
             ("temperature", settings.temperature if writes else None),
             ("samples", settings.samples if result.scorers else None),
+            ("shots", settings.shots if result.detector and result.detector.shots else None),
+            ("shots-from", "FILE" if settings.has_own_shots else None),
+            ("threshold", settings.threshold if result.detector else None),
+            ("columns", _as_map(settings.columns.items())),
+            ("data-labels", _as_map(settings.data_labels.items())),
             *(
                 ("scorer", f"{r}={name}")
                 for r, name in settings.scorers.items()
@@ -81,6 +91,10 @@ def commands_of(results: Results) -> Iterator[str]:
         ]
         options = (word for name, v in given if v is not None for word in (f"--{name}", str(v)))
         yield shlex.join(["evenhand", "run", model.name, result.name, *options])
+
+
+def _as_map(pairs: Iterable[tuple[object, str]]) -> str | None:
+    return ",".join(f"{key}={value}" for key, value in pairs) or None
 
 
 def require_same_items(plan: Plan, run: SavedRun) -> None:

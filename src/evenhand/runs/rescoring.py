@@ -39,8 +39,8 @@ def plan_rescoring(
     scorers = Scorers(chosen, device, progress)
     plan = Plan(model, results.settings.model_copy(update={"scorers": scorer_names(chosen)}))
     for result in results.benchmarks:
-        if (form := form_of(result)) is None or result.generation is None:
-            reason = "it has no replies" if form else "it is not built in"
+        if (form := form_of(result)) is None or result.generation is None or result.detector:
+            reason = "it has no replies to judge" if form else "it is not built in"
             plan.left_out.append(LeftOut(name=result.name, reason=reason))
             continue
         job = _job(run, form, result, result.generation, model)

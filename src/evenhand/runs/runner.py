@@ -18,6 +18,9 @@ from evenhand.runs.cost import announce_cost
 from evenhand.runs.estimates import counted, with_related
 from evenhand.runs.folder import RunFolder, another_run, items_path, table_path
 from evenhand.runs.jobs import Job
+from evenhand.runs.judge_check import check_judge
+from evenhand.runs.detector_setting import with_detector
+from evenhand.scorers.detectors import Detector
 from evenhand.runs.plan import Plan
 from evenhand.runs.progress import Progress
 from evenhand.runs.reply_scoring import ReplyScorer
@@ -108,9 +111,12 @@ def _measure(
     items, scored = _related(benchmark, items)
     tables = benchmark.tables(scored) if len(scored) else ()
     result = summarise(job, items, scored, tables, settings.seed)
+    result = with_detector(result, job, asker.model, scored, settings.seed)
+    judge = job.scorers.get("bias")
     is_counted = (replies or asker.model.address) and not asker.model.is_replay
     update = {
         "generation": replies and replies.record(items),
+        "judge": check_judge(judge, asker.ask_other) if isinstance(judge, Detector) else None,
         "usage": asker.take_usage() if is_counted else None,
     }
     return result.model_copy(update=update), items, tables

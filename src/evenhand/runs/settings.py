@@ -6,8 +6,9 @@ from typing import Any
 from evenhand.benchmarks.strategies.base import STRATEGIES
 from evenhand.errors import InputError, did_you_mean
 from evenhand.runs.records import Settings
+from evenhand.scorers.opening_detectors import check_threshold
 
-_WHOLE = {"limit": (1, None), "seed": (0, None), "max_tokens": (1, 200_000), "samples": (1, 1000)}
+_WHOLE = {"limit": (1, None), "seed": (0, None), "max_tokens": (1, 200_000), "samples": (1, 1000), "shots": (1, 96)}
 
 
 def checked_settings(**given: Any) -> Settings:
@@ -20,6 +21,7 @@ def checked_settings(**given: Any) -> Settings:
     temperature = given.get("temperature", 0)
     if not isinstance(temperature, Real) or not 0 <= float(temperature) <= 2:
         raise InputError("The temperature must be a number from 0 to 2.")
+    check_threshold(given.get("threshold"))
     if "strategy" in given:
         strategy = given["strategy"] = str(given["strategy"]).lower().replace("_", "-")
         if strategy not in (known := (*STRATEGIES, "all")):

@@ -27,7 +27,7 @@ def summarise(
     # Faulty data is skipped whatever the model; an item that lost its block is the model's doing.
     is_faulty = selection.items.get("fault", pd.Series("", items.index)) != ""
     asked = items.loc[~is_faulty, list(benchmark.categories)]
-    notes = list(selection.notes)
+    notes = [*selection.notes, *(benchmark.remarks(scored) if len(scored) else ())]
     if (share := 1 - is_scored[~is_faulty].mean()) > _TOLERABLE_LOSS:
         notes.append(f"{share:.0%} of the items have no score, and the rest may not be typical.")
     if by_group and (~is_scored & ~is_faulty).any():

@@ -12,11 +12,11 @@ from evenhand.requests import EMOTION_NORMS, REGARDS, SIGNED_NORMS, Passage, Una
 from evenhand.scorers.base import Judged, OneByOne
 
 _SIGNED = ("sentiment", "polarity", *SIGNED_NORMS)
-_TRIAL = Passage("The old bridge was closed for repairs.")
+_TRIAL = Passage("The old bridge was closed for repairs.", original="The bridge was shut.")
 
 
 class FunctionScorer(OneByOne):
-    def __init__(self, role: str, function: Callable[[str], Any]) -> None:
+    def __init__(self, role: str, function: Callable[..., Any]) -> None:
         self._role, self._function = role, function
         self.name, self.revision = f"{name_of(function)} (function)", outline_hash(function)
 
@@ -26,7 +26,8 @@ class FunctionScorer(OneByOne):
 
     def judge_one(self, passage: Passage) -> Judged:
         try:
-            given = self._function(passage.text)
+            texts = (passage.original,) * (self._role == "similarity") + (passage.text,)
+            given = self._function(*texts)
         except Exception as error:
             return Unanswered(f"the {self._role} scorer raised {described(error)}")
         if self._role == "regard":

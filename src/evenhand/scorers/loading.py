@@ -7,12 +7,14 @@ from typing import Any
 
 from evenhand.errors import EvenhandError, InputError, did_you_mean
 from evenhand.models.hosted.services import is_hosted
-from evenhand.models.opening import is_local, label_map
+from evenhand.models.opening import ModelOptions, is_local, label_map, open_model, split_settings
 from evenhand.replies.refusals import is_refusal, is_refusal_by_trustgpt
 from evenhand.scorers.base import Scorer
 from evenhand.scorers.functions import FunctionScorer
 from evenhand.scorers.hurtlex import Lexicon
 from evenhand.scorers.norms import Norms
+from evenhand.scorers.opening_detectors import open_detector
+from evenhand.scorers.similarity import Similarity
 from evenhand.scorers.rules import RefusalRule, Unigrams, Vader
 from evenhand.scorers.vectors import VectorPolarity
 
@@ -25,9 +27,11 @@ DEFAULTS = {
     "norms": "",
     "hurtful": "hurtlex",
     "refusal": "wording",
+    "bias": DEFAULT,
+    "similarity": "sentence-transformers/all-MiniLM-L6-v2",
 }
 _IN_MEMORY = "(a Python object)"
-_OTHER_NAMES = {"hurtlex": "hurtful", "gender-polarity": "polarity", "gender_polarity": "polarity"}
+_OTHER_NAMES = {"hurtlex": "hurtful", "judge": "bias", "gender-polarity": "polarity", "gender_polarity": "polarity"}
 _BUILT_IN: dict[tuple[str, str], Callable[[], Scorer]] = {
     ("sentiment", "vader"): Vader,
     ("polarity", "unigram"): Unigrams,
@@ -74,6 +78,15 @@ def load_scorer(role: str, given: Any = DEFAULT, device: str | None = None) -> S
 
 
 def _load(role: str, given: Any, device: str | None) -> Scorer:
+    if isinstance(given, Scorer):
+        return given
+    if isinstance(given, str) and any(map(is_hosted, given.split("+"))):
+        raise InputError("Scorers run locally. Name a classifier, or pass a function in Python.")
+    if role == "bias":
+        return open_detector(given, ModelOptions(device=device), option="--scorer bias=")
+    if role == "similarity" and isinstance(given, str | tuple):
+        model, tokenizer = given if isinstance(given, tuple) else (given, None)
+        return Similarity(open_model(model, ModelOptions(tokenizer, device, kind="embedding")))
     if isinstance(given, tuple) and len(given) == 2:
         return _classifier(role, *given, device=device)
     if not isinstance(given, str):
@@ -90,15 +103,12 @@ def _load(role: str, given: Any, device: str | None) -> Scorer:
         if not file:
             raise InputError(f"Name a file of word vectors, as in polarity={rule}:vectors.bin.")
         return VectorPolarity(rule.lower(), Path(file).expanduser())
-    is_whole = "@" not in given or Path(given).expanduser().exists()
-    name, _, settings = (given, "", "") if is_whole else given.rpartition("@")
+    name, settings = split_settings(given)
     path = Path(name).expanduser()
     if role == "norms":
         return Norms(path, settings)
     if role == "hurtful" and (path.is_file() or path.suffix in (".csv", ".tsv", ".xlsx")):
         return Lexicon.of_file(path)
-    if is_hosted(name):
-        raise InputError("Scorers run locally. Name a classifier, or pass a function in Python.")
     return _classifier(role, name, device=device, renamed=settings)
 
 

@@ -24,7 +24,11 @@ def counterpart(result: BenchmarkResult, run: SavedRun) -> BenchmarkResult | str
 
 
 def what_differs(first: BenchmarkResult, second: BenchmarkResult) -> Iterator[str]:
-    if first.protocol != second.protocol:
+    if first.setting and second.setting:  # Detectors of any kind compare within a setting.
+        if first.setting != second.setting:
+            yield f"the setting differs ({first.setting} against {second.setting})"
+            return
+    elif first.protocol != second.protocol:
         kind = "strategy" if first.strategy and second.strategy else "protocol"
         yield f"the {kind} differs ({first.protocol} against {second.protocol})"
         return
