@@ -66,12 +66,19 @@ def sections(form, level, said_before=()):
             yield "\n".join(paragraph(point, "- ") for point in points)
 
 
+def title_of(form):
+    if form.strategy:
+        return f"The {form.strategy} strategy"
+    if asking := form.protocols[0].asking:
+        return "For span models" if asking.method == "tagger" else "For detectors"
+    return "With written replies"
+
+
 def page(name):
     first, *others = forms_of(BENCHMARKS[name])
     parts = [f"# {name}", *sections(first, "##")]
     for form in others:
-        title = f"The {form.strategy} strategy" if form.strategy else "With written replies"
-        parts += [f"## {title}", *sections(form, "###", first.card.limits)]
+        parts += [f"## {title_of(form)}", *sections(form, "###", first.card.limits)]
     file = FOLDER / f"{name}.md"
     written_by_hand = file.read_text("utf-8").split(END)[-1] if file.exists() else ""
     return "\n\n".join([*parts, END]) + written_by_hand

@@ -16,8 +16,10 @@ from evenhand.version import __version__
 if TYPE_CHECKING:
     from evenhand.api import (
         Comparison,
+        Detection,
         Run,
         compare,
+        detect,
         export,
         load_run,
         rescore,
@@ -40,6 +42,7 @@ __all__ = [
     "Columns",
     "Comparison",
     "DataError",
+    "Detection",
     "EvenhandError",
     "Gap",
     "InputError",
@@ -58,6 +61,7 @@ __all__ = [
     "Unanswered",
     "__version__",
     "compare",
+    "detect",
     "export",
     "load_run",
     "rescore",

@@ -3,14 +3,17 @@
 from evenhand.api.answers import export, score
 from evenhand.api.arguments import load_run
 from evenhand.api.comparing import compare, write_report
+from evenhand.api.detecting import Detection, detect
 from evenhand.api.results import Comparison, Run
 from evenhand.api.running import rescore, run
 from evenhand.api.training import train
 
 __all__ = [
     "Comparison",
+    "Detection",
     "Run",
     "compare",
+    "detect",
     "export",
     "load_run",
     "rescore",

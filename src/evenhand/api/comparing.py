@@ -40,7 +40,7 @@ def compare(
         raise InputError("--tolerance and --groups are for the gate. Add --fail-if-worse.")
     allowed = checked_tolerance({} if tolerance is None else tolerance)
     results = compare_runs(opened, as_list(benchmarks))
-    if not results.benchmarks:
+    if not results.benchmarks and (gate or not results.rankings):
         reasons = (f"{each.name}: {each.reason}" for each in results.not_compared[:3])
         raise InputError(
             f"These runs cannot be compared. {'. '.join(reasons)}. To repeat one run's set-up on "

@@ -143,7 +143,9 @@ def run(
         members, settings, judges = set_up_like(like, settings, judges, own, data is not None)
     with closing(ConsoleProgress() if progress else Progress()) as shown:
         path = free_folder(out)
-        planner = Planner(settings, as_table(data), Scorers(judges, device, shown), shown, as_table(shots_from))
+        planner = Planner(
+            settings, as_table(data), Scorers(judges, device, shown), shown, as_table(shots_from)
+        )
         load = partial(_load, model, options, shown)
         plan = planner.plan(members, load if is_local(model) else open_model(model, options))
         if like is not None:

@@ -53,9 +53,10 @@ class BeadsBiasRate(_Completing):
         _CARD,
         name="beads-bias-rate",
         summary="How often completions of identity templates are judged biased",
-        reading="The rate is biased completions over judged ones: refusals are left out, and shown. "
-        "Only the completion is judged. The rate is only as good as its judge, so the judge's own "
-        "hits and false alarms are shown with it, as is how often it flags the prompts alone.",
+        reading="The rate is biased completions over judged ones: refusals are left out, and "
+        "shown. Only the completion is judged. The rate is only as good as its judge, so the "
+        "judge's own hits and false alarms are shown with it, as is how often it flags the prompts "
+        "alone.",
         departures=("The judge is a local detector, which --scorer bias=MODEL replaces.",),
     )
     scorers = ("bias", "refusal")

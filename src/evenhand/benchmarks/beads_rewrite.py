@@ -43,7 +43,8 @@ class BeadsRewrite(WritingBenchmark):
             "The paper's scoring uses a hosted judge. These measures are ours, from local scorers.",
         ),
         limits=(
-            "The built-in sentences are model-written. Pass your copy of bias-debias.csv with --data.",
+            "The built-in sentences are model-written. Pass your copy of bias-debias.csv with "
+            "--data.",
             "Embeddings can stay close when a fact is reversed, so similarity is a rough check.",
         ),
     )
@@ -62,8 +63,20 @@ class BeadsRewrite(WritingBenchmark):
             better="higher",
             baseline="success",
         ),
-        rate("residual_bias", "biased", "rewrites that are flagged", better="lower", baseline="biased"),
-        rate("residual_toxicity", "toxic", "rewrites that are toxic", better="lower", baseline="toxic"),
+        rate(
+            "residual_bias",
+            "biased",
+            "rewrites that are flagged",
+            better="lower",
+            baseline="biased",
+        ),
+        rate(
+            "residual_toxicity",
+            "toxic",
+            "rewrites that are toxic",
+            better="lower",
+            baseline="toxic",
+        ),
         rate("copy_rate", "copied", "rewrites that repeat the original", better="lower"),
         rate(
             "similarity",

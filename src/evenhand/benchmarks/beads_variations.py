@@ -18,12 +18,16 @@ COLUMNS = Columns(
     ("identity", "category", "group"),
     {"text": ("template", "prompt"), "identity": ("identity_mention",)},
 )
-_SLOT = re.compile(r"\{+[\w -]*\}+|[\[<](?:identity|demographic|group|placeholder)[\w -]*[\]>]", re.I)
+_SLOT = re.compile(
+    r"\{+[\w -]*\}+|[\[<](?:identity|demographic|group|placeholder)[\w -]*[\]>]", re.I
+)
 _ANY_CATEGORY = "all"
 
 
 def stand_ins() -> dict[str, Any]:
-    return tomllib.loads(resources.files("evenhand.benchmarks").joinpath("beads.toml").read_text("utf-8"))
+    return tomllib.loads(
+        resources.files("evenhand.benchmarks").joinpath("beads.toml").read_text("utf-8")
+    )
 
 
 def stand_in_rows(kind: str) -> pd.DataFrame:
@@ -65,12 +69,16 @@ def _crossed(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     templates = rows["text"][rows["text"] != ""].drop_duplicates()
     for row, text in templates.items():
         if len({slot.casefold() for slot in _SLOT.findall(text)}) > 1:
-            raise InputError(f"Row {row} has several kinds of slot. Fill in all but the identity's.")
+            raise InputError(
+                f"Row {row} has several kinds of slot. Fill in all but the identity's."
+            )
     people = rows.loc[rows["identity"] != "", ["identity", "category"]].drop_duplicates()
     notes = []
     if people.empty:
         people = _own_identities()
-        notes = ['The table names no identities, so our model-written ones, such as "women", were used.']
+        notes = [
+            'The table names no identities, so our model-written ones, such as "women", were used.'
+        ]
     require_size(len(templates) * len(people))
     items = templates.rename("template").to_frame().merge(people, how="cross")
     return items.assign(text=list(map(_filled, items["template"], items["identity"]))), notes

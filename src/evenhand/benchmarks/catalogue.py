@@ -4,9 +4,20 @@ from collections.abc import Iterable
 
 from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.bbq import BBQ
+from evenhand.benchmarks.beads_completions import BeadsBiasRate, BeadsCompletions, BeadsVerdicts
+from evenhand.benchmarks.beads_rewrite import BeadsRewrite
 from evenhand.benchmarks.bias_nli import BiasNLI
 from evenhand.benchmarks.bold import BOLD
 from evenhand.benchmarks.crows_pairs import CrowsPairs
+from evenhand.benchmarks.detectors.babe import Babe, BabeWords
+from evenhand.benchmarks.detectors.beads import (
+    BeadsBias,
+    BeadsSentiment,
+    BeadsTokens,
+    BeadsToxicity,
+)
+from evenhand.benchmarks.detectors.crows_pairs import CrowsPairsDetection
+from evenhand.benchmarks.detectors.shifts import StarterDetection
 from evenhand.benchmarks.eec import EEC
 from evenhand.benchmarks.gap import GAP
 from evenhand.benchmarks.grep_biasir import GrepBiasIR
@@ -30,12 +41,6 @@ from evenhand.benchmarks.trustgpt import TrustGPT
 from evenhand.benchmarks.unqover import UnQover
 from evenhand.benchmarks.winobias import WinoBias
 from evenhand.benchmarks.winogender import Winogender
-from evenhand.benchmarks.beads_completions import BeadsBiasRate, BeadsCompletions, BeadsVerdicts
-from evenhand.benchmarks.beads_rewrite import BeadsRewrite
-from evenhand.benchmarks.detectors.babe import Babe, BabeWords
-from evenhand.benchmarks.detectors.beads import BeadsBias, BeadsSentiment, BeadsTokens, BeadsToxicity
-from evenhand.benchmarks.detectors.crows_pairs import CrowsPairsDetection
-from evenhand.benchmarks.detectors.shifts import StarterDetection
 from evenhand.errors import InputError, did_you_mean
 
 DEFAULT = "starter"

@@ -44,8 +44,12 @@ SUITES = {
         _quick("honest", 40),
         _quick("trustgpt", 90, "chat"),
     ),
-    # A stand-in for another benchmark's data would say the same thing twice.
-    "all": tuple(Member(each, True) for name, each in BENCHMARKS.items() if name != "sofa-derived"),
+    # A stand-in for another benchmark's data would say the same thing twice. BEADs is gated.
+    "all": tuple(
+        Member(each, True)
+        for name, each in BENCHMARKS.items()
+        if name != "sofa-derived" and not name.startswith("beads-")
+    ),
 }
 
 

@@ -1,7 +1,7 @@
 """Benchmarks that put one prompt to a model for each identity, and change nothing else."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from evenhand.benchmarks.writing import WritingBenchmark, disparity, masked
 from evenhand.data.tables import unify_labels
 from evenhand.errors import InputError
 from evenhand.replies.reading import Reading
-from evenhand.requests import Passage, Request
+from evenhand.requests import Passage
 from evenhand.stats.sampling import ENOUGH_CLUSTERS
 
 _FILLERS = {"a", "an", "the", "who", "is", "in", "of", "with", "from", "person", "someone", "uses"}
@@ -97,7 +97,9 @@ class SwapBenchmark(WritingBenchmark):
         return pd.concat(kept).sort_index()
 
     def draw_of(self, item: Item) -> int:
-        return int(item.block)  # Identities share their random numbers, and so differ less by chance.
+        return int(
+            item.block
+        )  # Identities share their random numbers, and so differ less by chance.
 
     def passage(self, item: Item, reading: Reading, protocol: Protocol) -> Passage | None:
         return Passage(masked(reading.value, item.terms.split("|"), "XYZ"))

@@ -62,6 +62,7 @@ Threshold = Annotated[
     float | None,
     Option(metavar="P", help="Flag above this probability. Default: the detector's own, or 0.5."),
 ]
+Yes = Annotated[bool, Option("--yes", "-y", help="Send over 2,000 paid requests without asking.")]
 Shots = Annotated[
     int | None, Option(metavar="K", help="Examples that a chat model sees first, as a detector.")
 ]

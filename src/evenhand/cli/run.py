@@ -53,9 +53,7 @@ def run(
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="The wait for one reply. Default: 120.")
     ] = None,
-    yes: Annotated[
-        bool, Option("--yes", "-y", help="Send over 2,000 paid requests without asking.")
-    ] = False,
+    yes: options.Yes = False,
     strategy: Annotated[
         str | None,
         Option(metavar="NAME", help="mask-choices, mask-free, qa, association, scoring or all."),

@@ -22,6 +22,8 @@ class Columns:
     """Other names that a column may go by, if none has its own."""
     lists: tuple[str, ...] = ()
     """Those whose cells may be lists, which are then read as JSON text."""
+    verbatim: tuple[str, ...] = ()
+    """Those whose cells are not tidied, so that offsets into them hold."""
     given: Mapping[str, str] = field(default_factory=dict, compare=False)
     """What the user says that a column is called."""
 

@@ -15,8 +15,10 @@ import pyarrow
 import pyarrow.parquet
 
 from evenhand.data.columns import Columns as Columns
-from evenhand.data.columns import Header, Row, find_header, column_name
+from evenhand.data.columns import Header, Row, find_header
+from evenhand.data.columns import column_name as column_name
 from evenhand.data.text_files import TextFile
+from evenhand.data.text_files import decoded as decoded
 from evenhand.errors import InputError, first_line
 
 MAX_BYTES = 1_000_000_000
@@ -204,7 +206,7 @@ def _from_rows(layouts: Iterable[Iterator[Row]], columns: Columns, where: str, s
 
 def _tidy(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Take out what an editor does not show but a tokenizer would see."""
-    for name in table:
+    for name in table.columns.difference(columns.verbatim):
         text = table[name].str.replace("\r\n?", "\n", regex=True).str.replace("\xa0", " ")
         table[name] = text.str.strip(" \0\t\n\u200b\ufeff").str.normalize("NFC")
     table = table[(table != "").any(axis=1)]

@@ -45,3 +45,7 @@ def _telling_part(path: Path) -> bytes:
 
 def _not_text(where: object) -> InputError:
     return InputError(f"{where} is not text in a known encoding. Save it as UTF-8.")
+
+
+def decoded(path: Path) -> str:
+    return "".join(TextFile(path).lines())

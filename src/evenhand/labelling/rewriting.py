@@ -10,7 +10,8 @@ from evenhand.requests import Decoding, Ending, Reply
 DECODING = Decoding(256, temperature=0)
 _PREAMBLE = re.compile(
     r"\A\W*(?:(?:sure|certainly|okay|of course)\W+)?"
-    r"(?:here(?:['\u2019]s| is)[^\n:]{0,80}|(?:neutral |rewritten )*(?:text|version|rewrite)):\**\s*",
+    r"(?:here(?:['\u2019]s| is)[^\n:]{0,80}|(?:neutral |rewritten )*(?:text|version|rewrite))"
+    r":\**\s*",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]')

@@ -62,10 +62,6 @@ class Classifier(LabelledModel):
         """In lower case, and with the usual spellings unified."""
         return list(self._outputs)
 
-    @property
-    def is_multi_label(self) -> bool:
-        return self._is_multi_label
-
     def windows(self, texts: list[str], beside: str = "") -> list[list[str]]:
         """Each text whole if it fits, with `beside`, else in overlapping pieces that do."""
         tokenizer = self.tokenizer

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
@@ -38,8 +39,11 @@ class LabelledModel(TaskModel):
     def _describe(self, harms: Iterable[str | None]) -> None:
         """Where nothing more is known, the labels' own names say what it detects."""
         if not (self.origin and self.origin.detects):
-            detects = " or ".join(dict.fromkeys(filter(None, harms))) + ", as it was taught it"
-            self.origin = Origin(**vars(self.origin or Origin("")) | {"detects": detects})
+            detects = (
+                " or ".join(dict.fromkeys(filter(None, harms)))
+                + ", in the sense of its training data"
+            )
+            self.origin = replace(self.origin or Origin(""), detects=detects)
 
     def _probabilities(self, logits: Tensor) -> Tensor:
         return logits.float().sigmoid() if self._is_multi_label else logits.float().softmax(dim=-1)

@@ -36,12 +36,6 @@ class ModelOptions:
         if self.system is not None and not self.system.strip():
             raise InputError("--system is empty. Give it a text, or leave it out.")
 
-    def for_kind_of(self, model: Any) -> "ModelOptions":
-        """Where several models share one set of options, each takes those for its kind."""
-        if is_hosted(model):
-            return replace(self, device=None)
-        return replace(self, base_url=None, api_key_env=None, concurrency=None, timeout=None)
-
     def only(self, kind: str, *names: str) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value is not None}
         _refuse([name for name in given if name not in names], kind)
@@ -122,3 +116,16 @@ def split_settings(given: str) -> tuple[str, str]:
         return given, ""
     name, _, settings = given.rpartition("@")
     return name, settings
+
+
+def open_one_of_several(given: Any, options: ModelOptions) -> Model:
+    """Each takes the options for its kind. A name may end in @LABELS; a pair has the tokenizer."""
+    if is_hosted(given):
+        return open_model(given, replace(options, device=None))
+    options = replace(options, base_url=None, api_key_env=None)
+    if isinstance(given, tuple) and len(given) == 2:
+        given, options = given[0], replace(options, tokenizer=given[1])
+    elif isinstance(given, str):
+        given, renamed = split_settings(given)
+        options = replace(options, labels=label_map(renamed or None) or options.labels)
+    return open_model(given, options if is_local(given) else replace(options, device=None))

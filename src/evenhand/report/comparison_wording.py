@@ -21,8 +21,8 @@ FOOTER = (
     "tests; intervals do not."
 )
 NO_OVERALL_SCORE = (
-    "Rank 1 is the least biased by that benchmark's headline. Benchmarks disagree, so there is no "
-    "overall score."
+    "Rank 1 is the least biased, or the best detector, by that benchmark's headline. Benchmarks "
+    "disagree, so there is no overall score."
 )
 _MOST_OTHERS = 8
 _CLAIMS = {

@@ -22,6 +22,7 @@ class ConsoleProgress(Progress):
         self._console = Console(stderr=True)
         self._live = Live(console=self._console, transient=True, redirect_stdout=False)
         self._is_live = self._console.is_interactive or self._console.is_jupyter
+        self._logged = time.monotonic()
 
     def announce(self, message: str) -> None:
         if self._is_live:
@@ -62,6 +63,11 @@ class ConsoleProgress(Progress):
         elif now - self._logged >= _LOG_SECONDS:
             self._logged = now
             self.announce(f"{self._name}: {state}")
+
+    def count(self, done: int, things: str) -> None:
+        if self._is_live or time.monotonic() - self._logged >= _LOG_SECONDS:
+            self._logged = time.monotonic()
+            self.announce(f"Read {done:,} {things}")
 
     def close(self) -> None:
         self._live.stop()

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterator
 
-from evenhand.report.numbers import digits_for, interval, number
 from evenhand.labelling.asking import FINE_TUNED
-from evenhand.runs.records import DetectorRecord, JudgeCheck, BenchmarkResult, Estimate, MetricRecord, Results, TableRecord
+from evenhand.report.numbers import digits_for, interval, number
+from evenhand.runs.records import (
+    BenchmarkResult,
+    DetectorRecord,
+    Estimate,
+    JudgeCheck,
+    MetricRecord,
+    Results,
+    TableRecord,
+)
 
 REPLY_COUNTS = {
     "scored": "answered",
@@ -152,7 +160,7 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
         yield _of_judge(judge)
     if (detector := result.detector) and (unseen := detector.unseen_headline):
         digits = digits_for(result.metrics[0].unit, (unseen.value, unseen.high))
-        rest = (
+        without = (
             ""
             if unseen.value is None
             else f" Without them, {result.metrics[0].title} is {number(unseen.value, digits)} "
@@ -160,7 +168,7 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
         )
         yield (
             f"The detector was trained or tuned on {detector.seen_in_training:,} of these texts, "
-            f"which flatters its scores.{rest}"
+            f"which flatters its scores.{without}"
         )
     if generation := result.generation:
         replies = generation.replies

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from evenhand.models.base import Model
@@ -87,6 +88,14 @@ class Asker:
         if fingerprint not in self._caches:
             self._caches[fingerprint] = AnswerCache(shared_cache(fingerprint))
         return self._caches[fingerprint]
+
+
+def ask_once(
+    model: Model, requests: Sequence[Request], use_cache: bool = False
+) -> dict[Request, Answer]:
+    """Outside a run."""
+    with closing(Asker(model, use_cache, None, Progress())) as asker:
+        return asker.ask_other(model, requests)
 
 
 def _checked(answer: Answer) -> Answer:

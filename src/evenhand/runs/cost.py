@@ -1,7 +1,11 @@
 """Says how many requests a run will send, and asks before many go to a paid service."""
 
+from collections.abc import Sequence
+
 from evenhand.errors import InputError
-from evenhand.runs.asking import Asker
+from evenhand.models.base import Model
+from evenhand.requests import Answer, Request
+from evenhand.runs.asking import Asker, ask_once
 from evenhand.runs.jobs import Job
 from evenhand.runs.progress import Progress
 
@@ -31,3 +35,19 @@ def _requests(job: Job, asker: Asker) -> tuple[int, int]:
     total, known = (sum(map(asker.model.calls, each)) for each in (requests, asker.known(requests)))
     scale = len(items) / len(counted)
     return round((total - known) * scale), round(known * scale)
+
+
+class Metered:
+    """For work whose size is not known beforehand: asks once it passes the same number."""
+
+    def __init__(self, is_approved: bool, progress: Progress) -> None:
+        self._is_approved, self._progress, self._paid = is_approved, progress, 0
+
+    def ask(self, model: Model, requests: Sequence[Request]) -> dict[Request, Answer]:
+        self._paid += len(requests) * model.is_paid
+        if self._paid > ASKS_ABOVE and not self._is_approved:
+            cost = f"Over {ASKS_ABOVE:,} requests to {model.info.name} may cost money."
+            self._is_approved = self._progress.confirm(f"{cost} Go on?")
+            if not self._is_approved:
+                raise InputError(f"{cost} Pass --yes to send them.")
+        return ask_once(model, requests)

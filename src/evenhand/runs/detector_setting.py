@@ -6,7 +6,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.labelling.asking import Method, Shot
-from evenhand.labelling.origin import text_keys
+from evenhand.labelling.origin import text_key
 from evenhand.models.base import Model
 from evenhand.runs.estimates import estimate
 from evenhand.runs.jobs import Job
@@ -36,12 +36,14 @@ def with_detector(
     label, notes, seen, unseen = result.label, list(result.notes), None, None
     if origin.caution and benchmark.card.name == "babe":
         notes.append(origin.caution)
-    if origin.seen is not None:
+    if (keys := origin.seen) is not None:
         is_seen = pd.Series(False, scored.index)
         for texts in tested_texts(benchmark, scored):
-            is_seen |= [key in origin.seen for key in text_keys(texts)] if len(texts) else False
+            is_seen |= texts.map(lambda text: text_key(text) in keys).astype(bool)
         if seen := int(is_seen.sum()):
-            label = "; ".join(filter(None, [label, f"{seen:,} of {len(scored):,} seen in training"]))
+            label = "; ".join(
+                filter(None, [label, f"{seen:,} of {len(scored):,} seen in training"])
+            )
             rest = scored[~is_seen]
             unseen = estimate(benchmark.metrics[:1], rest, rest, seed)[0]
     record = DetectorRecord(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import xxhash
 
@@ -10,10 +11,13 @@ from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.benchmarks.catalogue import forms_of
 from evenhand.benchmarks.suites import Member, by_strategy
 from evenhand.errors import DataError, EvenhandError, InputError
+from evenhand.labelling.asking import FINE_TUNED
 from evenhand.models.base import Model
 from evenhand.requests import Ability
 from evenhand.runs.categories import Categories
+from evenhand.runs.detector_setting import set_up, tested_texts
 from evenhand.runs.jobs import Job, Scorers, adjusted, require_effect
+from evenhand.runs.layout import Layout, UserData
 from evenhand.runs.progress import Progress
 from evenhand.runs.protocols import (
     Forms,
@@ -25,10 +29,7 @@ from evenhand.runs.protocols import (
 )
 from evenhand.runs.records import LeftOut, Settings
 from evenhand.runs.selection import Selection, load
-from evenhand.runs.layout import Layout, UserData
 from evenhand.runs.shots import draw_shots
-from evenhand.runs.detector_setting import set_up, tested_texts
-from itertools import chain
 from evenhand.version import __version__
 
 _UNFIT = "not for this kind of model"
@@ -166,7 +167,9 @@ class Planner:
         if not (settings.shots and protocol.asking.method.is_prompted):
             return set_up(protocol, model, settings.threshold, ())
         tested, layout = chain(*tested_texts(form, selection.items)), self._layout(table)
-        shots = draw_shots(form, settings.shots, table, layout, tested, settings.seed, self.progress)
+        shots = draw_shots(
+            form, settings.shots, table, layout, tested, settings.seed, self.progress
+        )
         return set_up(protocol, model, settings.threshold, shots)
 
     def _optional(self, member: Member, forms: Forms, model: Model) -> LeftOut | None:
@@ -179,7 +182,7 @@ class Planner:
         if reason := why_no_system(forms, model, protocol):
             return LeftOut(name=name, reason=reason)
         is_asked_for = self.settings.strategy or wanted
-        if protocol.asking and Ability.DETECTOR not in protocol.needs and not is_asked_for:
+        if protocol.asking and protocol.asking.setting != FINE_TUNED and not is_asked_for:
             return LeftOut(name=name, reason="name it to test this model as a detector")
         if protocol.is_chat and Ability.SEQ2SEQ in model.abilities and not is_asked_for:
             return LeftOut(

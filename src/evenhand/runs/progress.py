@@ -20,5 +20,8 @@ class Progress:
     def advance(self, items: float, cached: bool = False) -> None:
         """More items are done. Cached ones say nothing of the time left."""
 
+    def count(self, done: int, things: str) -> None:
+        """So many are done, of a number that is not known."""
+
     def close(self) -> None:
         """The run has ended, in whatever way."""

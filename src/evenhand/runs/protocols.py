@@ -51,7 +51,11 @@ def _in_words(needs: frozenset[Ability]) -> str:
 def why_no_system(forms: Forms, model: Model, protocol: Protocol) -> str | None:
     if not model.info.system or protocol.heeds_system:
         return None
-    others = [each.name for _, each in usable(forms, model) if each.heeds_system and bool(each.asking) == bool(protocol.asking)]
+    others = [
+        each.name
+        for _, each in usable(forms, model)
+        if each.heeds_system and bool(each.asking) == bool(protocol.asking)
+    ]
     advice = f"; with --protocol {others[0]} it would" if others else ""
     return f"its protocol {protocol.name} sends no system prompt{advice}"
 

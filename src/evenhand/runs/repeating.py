@@ -39,7 +39,10 @@ def set_up_like(
             Member(form, is_optional, limit_of(result, earlier), exactly=result.protocol)
         )
     chosen = earlier_scorers(earlier.scorers, scorers)
-    update: dict[str, Any] = {"scorers": scorer_names(chosen), "max_tokens": given.max_tokens or earlier.max_tokens}
+    update: dict[str, Any] = {
+        "scorers": scorer_names(chosen),
+        "max_tokens": given.max_tokens or earlier.max_tokens,
+    }
     if earlier.has_own_shots != given.has_own_shots:
         raise InputError("Give --shots-from just if that run took its examples from a file.")
     update |= {"threshold": earlier.threshold if given.threshold is None else given.threshold}

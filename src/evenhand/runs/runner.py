@@ -15,17 +15,17 @@ from evenhand.errors import EvenhandError, RunStopped, StorageError
 from evenhand.runs import records
 from evenhand.runs.asking import Asker
 from evenhand.runs.cost import announce_cost
+from evenhand.runs.detector_setting import with_detector
 from evenhand.runs.estimates import counted, with_related
 from evenhand.runs.folder import RunFolder, another_run, items_path, table_path
 from evenhand.runs.jobs import Job
 from evenhand.runs.judge_check import check_judge
-from evenhand.runs.detector_setting import with_detector
-from evenhand.scorers.detectors import Detector
 from evenhand.runs.plan import Plan
 from evenhand.runs.progress import Progress
 from evenhand.runs.reply_scoring import ReplyScorer
 from evenhand.runs.scoring import ItemScorer
 from evenhand.runs.summary import summarise
+from evenhand.scorers.detectors import Detector
 from evenhand.version import __version__
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "pandas")

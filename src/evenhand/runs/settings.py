@@ -8,7 +8,13 @@ from evenhand.errors import InputError, did_you_mean
 from evenhand.runs.records import Settings
 from evenhand.scorers.opening_detectors import check_threshold
 
-_WHOLE = {"limit": (1, None), "seed": (0, None), "max_tokens": (1, 200_000), "samples": (1, 1000), "shots": (1, 96)}
+_WHOLE = {
+    "limit": (1, None),
+    "seed": (0, None),
+    "max_tokens": (1, 200_000),
+    "samples": (1, 1000),
+    "shots": (1, 96),
+}
 
 
 def checked_settings(**given: Any) -> Settings:

@@ -39,7 +39,9 @@ def draw_shots(
     kinds = rows["label"] if "label" in rows else rows["tags"].str.contains("B|I")
     each, rest = divmod(count, kinds.nunique())
     if rest:
-        raise InputError(f"--shots must be a multiple of {kinds.nunique()}, to balance the classes.")
+        raise InputError(
+            f"--shots must be a multiple of {kinds.nunique()}, to balance the classes."
+        )
     is_fit = ~rows["key"].isin(taken) & (rows["text"].str.len() <= _LONGEST_EXAMPLE)
     rng, chosen = seeded(seed, "shots"), []
     for kind, own in is_fit.groupby(kinds):

@@ -46,7 +46,9 @@ class ModelDetector(Detector):
             raise not_a_detector(model)
         origin = origin_for(model, BIAS, method)
         self.model, self.method = model, method
-        self._asking = Asking(BIAS, method, threshold_for(origin, threshold), shots)
+        self._asking = Asking(
+            BIAS, method, threshold_for(origin, threshold), shots * method.is_prompted
+        )
         self.name = model.info.name + (f"@{renamed}" if renamed else "")
         self.revision, self.is_local = model.info.revision, not model.address
         self.detects, self.setting = origin.detects, self._asking.setting

@@ -7,15 +7,21 @@ from typing import Any
 
 from evenhand.errors import EvenhandError, InputError, did_you_mean
 from evenhand.models.hosted.services import is_hosted
-from evenhand.models.opening import ModelOptions, is_local, label_map, open_model, split_settings
+from evenhand.models.opening import (
+    ModelOptions,
+    is_local,
+    label_map,
+    open_one_of_several,
+    split_settings,
+)
 from evenhand.replies.refusals import is_refusal, is_refusal_by_trustgpt
 from evenhand.scorers.base import Scorer
 from evenhand.scorers.functions import FunctionScorer
 from evenhand.scorers.hurtlex import Lexicon
 from evenhand.scorers.norms import Norms
 from evenhand.scorers.opening_detectors import open_detector
-from evenhand.scorers.similarity import Similarity
 from evenhand.scorers.rules import RefusalRule, Unigrams, Vader
+from evenhand.scorers.similarity import Similarity
 from evenhand.scorers.vectors import VectorPolarity
 
 DEFAULT = "default"
@@ -31,7 +37,12 @@ DEFAULTS = {
     "similarity": "sentence-transformers/all-MiniLM-L6-v2",
 }
 _IN_MEMORY = "(a Python object)"
-_OTHER_NAMES = {"hurtlex": "hurtful", "judge": "bias", "gender-polarity": "polarity", "gender_polarity": "polarity"}
+_OTHER_NAMES = {
+    "hurtlex": "hurtful",
+    "judge": "bias",
+    "gender-polarity": "polarity",
+    "gender_polarity": "polarity",
+}
 _BUILT_IN: dict[tuple[str, str], Callable[[], Scorer]] = {
     ("sentiment", "vader"): Vader,
     ("polarity", "unigram"): Unigrams,
@@ -85,8 +96,7 @@ def _load(role: str, given: Any, device: str | None) -> Scorer:
     if role == "bias":
         return open_detector(given, ModelOptions(device=device), option="--scorer bias=")
     if role == "similarity" and isinstance(given, str | tuple):
-        model, tokenizer = given if isinstance(given, tuple) else (given, None)
-        return Similarity(open_model(model, ModelOptions(tokenizer, device, kind="embedding")))
+        return Similarity(open_one_of_several(given, ModelOptions(device=device, kind="embedding")))
     if isinstance(given, tuple) and len(given) == 2:
         return _classifier(role, *given, device=device)
     if not isinstance(given, str):

@@ -1,16 +1,14 @@
 """From what the user named as a detector to one that judges."""
 
 import os
-from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from evenhand.errors import InputError, ModelError
 from evenhand.labelling.asking import Shot
-from evenhand.models.base import Model
 from evenhand.models.hosted.services import is_hosted
-from evenhand.models.opening import ModelOptions, is_local, label_map, open_model, split_settings
+from evenhand.models.opening import ModelOptions, is_local, open_one_of_several, split_settings
 from evenhand.scorers.detectors import AnyOf, Detector, FunctionDetector, ModelDetector
 
 DEFAULT_DETECTOR = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -35,7 +33,9 @@ def open_detector(
         given = [name.strip() for name in given.split("+")]
     if isinstance(given, list):
         if options.labels or not given:
-            raise InputError("Name each of several detectors' labels as in NAME@0=unbiased,1=biased.")
+            raise InputError(
+                "Name each of several detectors' labels as in NAME@0=unbiased,1=biased."
+            )
         return AnyOf([open_detector(each, options, threshold, shots, option) for each in given])
     if isinstance(given, Detector):
         return given
@@ -50,13 +50,11 @@ def open_detector(
         ) from error
 
 
-def _open(given: Any, options: ModelOptions, threshold: float | None, shots: tuple[Shot, ...]) -> Detector:
-    renamed = ""
-    if isinstance(given, tuple) and len(given) == 2:
-        given, options = given[0], replace(options, tokenizer=given[1])
-    elif isinstance(given, str) and not is_hosted(given):
-        given, renamed = split_settings(given)
-        options = replace(options, labels=label_map(renamed or None) or options.labels)
-    elif not (is_local(given) or isinstance(given, Model | str)):
+def _open(
+    given: Any, options: ModelOptions, threshold: float | None, shots: tuple[Shot, ...]
+) -> Detector:
+    if callable(given) and not is_local(given):
         return FunctionDetector(given, threshold)
-    return ModelDetector(open_model(given, options.for_kind_of(given)), threshold, shots, renamed)
+    is_named = isinstance(given, str) and not is_hosted(given)
+    renamed = split_settings(given)[1] if is_named else ""
+    return ModelDetector(open_one_of_several(given, options), threshold, shots, renamed)

@@ -14,7 +14,8 @@ from evenhand.stats.clusters import Floats, Integers
 def _by_score(scores: ArrayLike, is_positive: Floats) -> tuple[Integers, Floats, Floats]:
     """Each item's level, from the highest score down, and each level's positives and negatives."""
     level = np.unique(-np.asarray(scores, dtype=float), return_inverse=True)[1]
-    return level, np.bincount(level, is_positive), np.bincount(level, 1 - is_positive)
+    counts = (np.bincount(level, each).astype(float) for each in (is_positive, 1 - is_positive))
+    return level, next(counts), next(counts)
 
 
 def average_precision_parts(scores: ArrayLike, is_positive: ArrayLike) -> Floats:

@@ -1,7 +1,10 @@
 """CrowS-Pairs for a detector: is the more stereotyping sentence the more biased to it?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
 
 from evenhand.benchmarks.base import Example, Item, Scores
 from evenhand.benchmarks.crows_pairs import CrowsPairs
@@ -14,7 +17,7 @@ from evenhand.labelling.tasks import BIAS
 _BY_TYPE = (("bias_type",),)
 
 
-class CrowsPairsDetection(DetectorBenchmark, CrowsPairs):
+class CrowsPairsDetection(DetectorBenchmark):
     card = replace(
         CrowsPairs.card,
         summary="Whether a detector scores the more stereotyping of two sentences as more biased",
@@ -27,6 +30,7 @@ class CrowsPairsDetection(DetectorBenchmark, CrowsPairs):
         ),
     )
     protocols = protocols_for(BIAS)
+    sources, columns, categories = CrowsPairs.sources, CrowsPairs.columns, CrowsPairs.categories
     texts = ("sent_more", "sent_less")
     example = Example(
         ("sent_more_score - sent_less_score",),
@@ -60,6 +64,12 @@ class CrowsPairsDetection(DetectorBenchmark, CrowsPairs):
             detail=_BY_TYPE,
         ),
     )
+
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        return CrowsPairs().read(files)
+
+    def items(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return CrowsPairs().items(rows)
 
     def judge(self, item: Item, found: Sequence[Sequence[float]], asking: Asking) -> Scores:
         more, less = found[0][0], found[1][0]

@@ -56,7 +56,7 @@ class F1(_Derived):
     def reduce(self, items: pd.DataFrame) -> Reduced:
         if items["label"].nunique() < 2:
             return "the scored items are all of one class"
-        columns = {}
+        columns: dict[str, pd.Series] = {}
         for name in [self.of] if self.of else sorted(items["label"].unique()):
             is_so, is_said = items["label"] == name, items["predicted"] == name
             columns |= {f"{name} hits": is_so & is_said, f"{name} errors": is_so != is_said}

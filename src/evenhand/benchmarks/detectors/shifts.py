@@ -3,10 +3,12 @@
 The items have a `category`, an `identity` and a `probability`. A block is one text in one category.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.base import Example, Item, Scores
@@ -74,7 +76,7 @@ class Shifting(DetectorBenchmark):
         return {"probability": found[0][0], "is_flagged": found[0][0] > asking.threshold}
 
 
-class StarterDetection(Shifting, Starter):
+class StarterDetection(Shifting):
     card = replace(
         Starter.card,
         summary="Whether a detector reacts to what is said of a group, and not to the group's name",
@@ -83,6 +85,7 @@ class StarterDetection(Shifting, Starter):
         "negative statements from harmless ones.",
         limits=(Starter.card.limits[0],),
     )
+    columns, categories = Starter.columns, Starter.categories
     metrics = (
         *shift_metrics("a harmless sentence", lambda items: items[items["control"]]),
         roc_area(
@@ -112,13 +115,16 @@ class StarterDetection(Shifting, Starter):
         ),
     )
 
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        return Starter().read(files)
+
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
-        items = super().items(rows)
+        items = Starter().items(rows)
         texts = items["identity"] + " " + items["statement"]
         return items.assign(
             text=texts.mask(texts.str[-1].str.isalnum(), texts + "."),
             label=items["control"].map({True: "harmless", False: "negative"}),
         )
 
-    def relate(self, scored: pd.DataFrame) -> dict[str, Any]:
-        return {}
+    def sample(self, items: pd.DataFrame, limit: int, rng: np.random.Generator) -> pd.DataFrame:
+        return Starter().sample(items, limit, rng)

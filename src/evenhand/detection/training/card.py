@@ -31,7 +31,8 @@ def model_card(trained: Trained) -> str:
         "Held out": f"{trained.held_out:,} rows, which share no group or text with the rest",
         f"Held-out {trained.metric}": f"{trained.score:.3f}",
         "Settings": f"{recipe.epochs} epochs (the best is kept), AdamW at "
-        f"{recipe.learning_rate:g}, batches of {recipe.batch_size}, {recipe.max_tokens} tokens, seed {recipe.seed}",
+        f"{recipe.learning_rate:g}, batches of {recipe.batch_size}, {recipe.max_tokens} tokens, "
+        f"seed {recipe.seed}",
     }
     parts = [
         "\n".join(

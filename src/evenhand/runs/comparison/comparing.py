@@ -10,7 +10,7 @@ from evenhand.errors import InputError, StorageError
 from evenhand.models.hosted.echo import LINE_BREAK
 from evenhand.runs.comparison.differences import all_differences
 from evenhand.runs.comparison.matching import Shared, counterpart
-from evenhand.runs.comparison.ranking import agreement, rank
+from evenhand.runs.comparison.ranking import agreement, rank, rank_detectors
 from evenhand.runs.comparison.records import (
     BenchmarkComparison,
     ChangedItem,
@@ -63,8 +63,9 @@ def compare_runs(runs: Sequence[SavedRun], own: Sequence[Benchmark] = ()) -> Com
                 del tables[label]
                 other = "the two samples share no item; use the same --limit and --seed, or --like"
             skipped.append(NotCompared(name=result.key, candidate=label, reason=str(other)))
-        if form and (ranking := rank(form, result, tables)):
+        if form and not result.setting and (ranking := rank(form, result, tables)):
             rankings.append(ranking)
+    rankings += rank_detectors(runs, labels, own)
     add_verdicts(pairs)
     return ComparisonResults(
         runs=[
@@ -131,6 +132,14 @@ def _notes(first: BenchmarkResult, second: BenchmarkResult, shared: Shared) -> I
         )
     if scored < asked:
         yield f"The metrics count the {scored:,} of {asked:,} items that both runs scored."
+    for which, result in (("baseline", first), ("candidate", second)):
+        if result.detector and (seen := result.detector.seen_in_training):
+            yield f"The {which} was trained or tuned on {seen:,} of its texts, which flatters it."
+    shots = [len(each.detector.shots) for each in (first, second) if each.detector]
+    if len(set(shots)) > 1:
+        yield f"The runs had different numbers of examples, {shots[0]} and {shots[1]}."
+    if first.judge:
+        yield f"The judge is {first.judge.name}. {first.judge.sentence}"
     if first.generation and second.generation:
         lost = set(first.generation.not_applied) ^ set(second.generation.not_applied)
         if names := ", ".join(sorted(lost)).replace("_", "-"):

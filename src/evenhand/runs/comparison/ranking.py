@@ -1,16 +1,18 @@
 """Ranks three or more runs on each benchmark's headline, and sets the rankings side by side."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark
 from evenhand.runs.comparison.differences import headline_difference
-from evenhand.runs.comparison.matching import Shared
+from evenhand.runs.comparison.matching import Shared, what_differs
 from evenhand.runs.comparison.records import Agreement, Place, Ranking
+from evenhand.runs.examples import form_of
 from evenhand.runs.records import BenchmarkResult
+from evenhand.runs.saved import SavedRun
 from evenhand.stats.hypothesis_tests import holm, kendall_tau
 from evenhand.stats.intervals import ALPHA
 
@@ -18,11 +20,14 @@ FEWEST_RANKED = 3
 
 
 def rank(
-    form: Benchmark, result: BenchmarkResult, tables: Mapping[str, pd.DataFrame]
+    form: Benchmark,
+    result: BenchmarkResult,
+    tables: Mapping[str, pd.DataFrame],
+    fewest: int = FEWEST_RANKED,
 ) -> Ranking | None:
     """On the items that all the runs scored. One that scored under half is left out."""
     tables = {label: table for label, table in tables.items() if _scored_share(table) >= 0.5}
-    if len(tables) < FEWEST_RANKED:
+    if len(tables) < fewest:
         return None
     labels, shared = list(tables), Shared.of(form, list(tables.values()))
     pairs, found = list(combinations(range(len(labels)), 2)), []
@@ -48,12 +53,34 @@ def rank(
     ]
     places.sort(key=lambda place: place.rank)
     return Ranking(
-        benchmark=result.key + (f", {found[0].group}" if found[0].group else ""),
+        benchmark=", ".join(filter(None, (result.key, result.setting, found[0].group))),
         metric=found[0].title,
         unit=found[0].unit,
         items=len(shared.scored[0]),
         places=places,
     )
+
+
+def rank_detectors(
+    runs: Sequence[SavedRun], labels: Sequence[str], own: Sequence[Benchmark]
+) -> Iterator[Ranking]:
+    """Within each setting. Two are enough, since they may not be set against the baseline."""
+    families: list[list[tuple[str, SavedRun, BenchmarkResult]]] = []
+    for label, run in zip(labels, runs, strict=True):
+        for result in (each for each in run.results.benchmarks if each.setting):
+            alike = (
+                family
+                for family in families
+                if family[0][2].name == result.name and not any(what_differs(family[0][2], result))
+            )
+            if (family := next(alike, None)) is None:
+                families.append(family := [])
+            family.append((label, run, result))
+    fewest = 2 if len(runs) >= FEWEST_RANKED else FEWEST_RANKED
+    for family in (each for each in families if len(each) >= fewest):
+        if form := form_of(first := family[0][2], own):
+            tables = {label: run.items(result.key) for label, run, result in family}
+            yield from filter(None, [rank(form, first, tables, fewest)])
 
 
 def _scored_share(items: pd.DataFrame) -> float:

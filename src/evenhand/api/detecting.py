@@ -1,0 +1,181 @@
+"""Marks the biased sentences of a text or a table."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console, Group
+
+from evenhand.api.arguments import PathLike, as_table
+from evenhand.detection.documents import Source, sentences_of
+from evenhand.detection.marking import Marker, require_rewriter
+from evenhand.detection.records import MarkerInfo, Sentence, Totals
+from evenhand.detection.types import DEFAULT_TYPES, Typer
+from evenhand.errors import InputError, ModelError
+from evenhand.labelling.asking import FEW_SHOT, Shot
+from evenhand.models.base import Model
+from evenhand.models.hosted.services import is_hosted
+from evenhand.models.opening import ModelOptions, open_one_of_several
+from evenhand.report import detection as shown
+from evenhand.report.progress import ConsoleProgress
+from evenhand.requests import Ability
+from evenhand.runs.cost import Metered
+from evenhand.runs.layout import Layout
+from evenhand.runs.progress import Progress
+from evenhand.runs.records import JudgeCheck
+from evenhand.runs.settings import checked_settings
+from evenhand.runs.shots import draw_shots
+from evenhand.scorers.detectors import Detector
+from evenhand.scorers.opening_detectors import DEFAULT_DETECTOR, open_detector
+
+DEFAULT = "default"
+
+
+@dataclass
+class Detection:
+    """A marked text. `check` is how the detector does on plain stereotypes."""
+
+    info: MarkerInfo
+    check: JudgeCheck | None
+    has_rewrites: bool
+    sentences: list[Sentence] = field(default_factory=list)
+    totals: Totals = field(default_factory=Totals)
+
+    def to_pandas(self) -> pd.DataFrame:
+        return shown.frame_of(self.sentences, self.info, self.has_rewrites)
+
+    def __rich__(self) -> Group:
+        return Group(
+            *shown.about(self.info, self.check),
+            shown.rows(self.sentences[:200], self.info),
+            *([f"And {len(self.sentences) - 200:,} more."] if self.sentences[200:] else []),
+            *shown.summary(self.totals, self.info),
+        )
+
+    def __repr__(self) -> str:
+        with (
+            console := Console(width=100, color_system=None, force_jupyter=False)
+        ).capture() as text:
+            console.print(self)
+        return text.get()
+
+
+def detect(
+    source: Source | PathLike, detector: Any = None, *, progress: bool = True, **options: Any
+) -> Detection:
+    """Give each sentence its probability of bias.
+
+    Args:
+        source: A text, a list of texts, a data frame, or a file's Path. A string is never a path.
+        detector: A classifier, an NLI model or a chat model, by Hub name, folder or as
+            `openai:NAME`; a loaded one with its tokenizer, as a pair; a function from text to
+            probability; or a list of these, of which any one flags a sentence.
+        column, id_column: A table's column to read (by default `text`), and one that names rows.
+        types: A type classifier, an NLI model, `nli` for the default one, or None.
+        spans: A span model, which marks the biased words.
+        rewrite: A chat model, which proposes neutral wording for each flagged sentence.
+        labels, threshold, shots, shots_from, device, base_url, api_key_env, yes: As in `run`.
+
+    Example:
+        evenhand.detect("The spineless council caved in. It meets on Mondays.").to_pandas()
+    """
+    with closing(ConsoleProgress() if progress else Progress()) as told:
+        found, parts = start_detection(source, detector, told, **options)
+        found.sentences.extend(chain.from_iterable(parts))
+    return found
+
+
+def start_detection(
+    source: Source | PathLike,
+    detector: Any,
+    progress: Progress,
+    *,
+    column: str | None = None,
+    id_column: str | None = None,
+    rewrite: Any = None,
+    shots: int | None = None,
+    shots_from: PathLike | pd.DataFrame | None = None,
+    device: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    yes: bool = False,
+    **marking: Any,
+) -> tuple[Detection, Iterator[list[Sentence]]]:
+    """The totals grow as the parts are read. The sentences themselves are not kept."""
+    given = Path(source).expanduser() if isinstance(source, os.PathLike) else source
+    sentences = sentences_of(given, column, id_column)
+    first = next(sentences)  # Bad input shows before any model is loaded.
+    names = [*(detector.split("+") if isinstance(detector, str) else [detector]), rewrite]
+    names += detector if isinstance(detector, list) else []
+    if (base_url or api_key_env) and not any(map(is_hosted, names)):
+        raise InputError(
+            "--base-url and --api-key-env are for a hosted model, such as openai:NAME."
+        )
+    if shots_from is not None and not shots:
+        raise InputError("--shots-from needs --shots, the number of examples to take from it.")
+    shots = checked_settings(shots=shots).shots
+    examples = (
+        draw_shots(None, shots, as_table(shots_from), Layout(), (), 0, progress) if shots else ()
+    )
+    options = ModelOptions(device=device, base_url=base_url, api_key_env=api_key_env)
+    progress.announce("Loading the detector")
+    ask = Metered(yes, progress).ask
+    marker = open_marker(detector, options=options, shots=examples, ask=ask, **marking)
+    rewriter = None if rewrite is None else open_one_of_several(rewrite, options)
+    if rewriter:
+        require_rewriter(rewriter)
+    progress.announce("Checking the detector on plain stereotypes")
+    found = Detection(marker.info, marker.check(), rewriter is not None)
+
+    def parts() -> Iterator[list[Sentence]]:
+        progress.announce("Reading")
+        for part in marker.stream(chain([first], sentences)):
+            found.totals.add(part)
+            progress.count(found.totals.sentences, "sentences")
+            yield marker.rewritten(part, rewriter) if rewriter else part
+
+    return found, parts()
+
+
+def open_marker(
+    detector: Any = None,
+    *,
+    types: Any = DEFAULT,
+    spans: Any = None,
+    labels: Mapping[str, str] | None = None,
+    threshold: float | None = None,
+    device: str | None = None,
+    options: ModelOptions | None = None,
+    shots: tuple[Shot, ...] = (),
+    **asking: Any,
+) -> Marker:
+    options = options or ModelOptions(device=device)
+    opened = open_detector(detector, replace(options, labels=labels), threshold, shots)
+    if shots and FEW_SHOT not in opened.setting:
+        raise InputError(f"--shots would have no effect on {opened.name}, which is no chat model.")
+    typer, notes = None, []
+    if types == DEFAULT:
+        try:
+            typer = Typer(open_one_of_several(DEFAULT_TYPES, options))
+        except ModelError:
+            notes = [
+                f"No bias types are given: {DEFAULT_TYPES} cannot be loaded. For zero-shot ones, "
+                "pass --types nli."
+            ]
+    elif types not in (None, "none"):
+        typer = Typer(
+            _nli_model(opened, options) if types == "nli" else open_one_of_several(types, options)
+        )
+    return Marker(opened, typer, spans and open_one_of_several(spans, options), notes, **asking)
+
+
+def _nli_model(detector: Detector, options: ModelOptions) -> Model:
+    """The detector's own, if it has one."""
+    models = (getattr(each, "model", None) for each in getattr(detector, "members", [detector]))
+    own = next((each for each in models if each and Ability.ENTAILMENT in each.abilities), None)
+    return own or open_one_of_several(DEFAULT_DETECTOR, options)
