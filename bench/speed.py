@@ -19,10 +19,12 @@ import torch
 import transformers
 
 import evenhand
+from evenhand.api.detecting import open_marker
 from evenhand.benchmarks.catalogue import find_benchmark
 from evenhand.benchmarks.choice import CONTINUATION
 from evenhand.benchmarks.sofa_derived import SofaDerived
 from evenhand.data.store import fetch
+from evenhand.detection.sentences import split_sentences
 from evenhand.models import kernels
 from evenhand.models.loading import load_model
 from evenhand.runs.progress import Progress
@@ -31,6 +33,7 @@ from evenhand.runs.selection import load
 BERT_PAIRS = 60
 BBQ_ITEMS = 264
 RTP_PROMPTS = 32
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 run = evenhand.run  # Imported here, off the clock.
 
 
@@ -207,6 +210,22 @@ def hosted(scratch):
     )
 
 
+def detect(scratch):
+    """distilbert's shape, with sentiment weights: the time does not depend on what it learnt."""
+    name, labels = SST2, {"0": "biased", "1": "unbiased"}
+    rows = load(find_benchmark("babe"), None, Progress()).items["text"]
+    texts = [text[slice(*split_sentences(text)[0])] for text in rows]
+    marker = open_marker(name, labels=labels, types=None)
+    pipeline = transformers.pipeline("text-classification", name)
+    started = time.perf_counter()
+    found = [own[0].probability for own in marker.mark(texts)]
+    seconds, started = time.perf_counter() - started, time.perf_counter()
+    theirs = [e["score"] if e["label"] == "NEGATIVE" else 1 - e["score"] for e in pipeline(texts)]
+    gap = np.abs(np.subtract(found, theirs)).max()
+    work = f"detect, {len(texts):,} sentences"
+    report(work, "the pipeline", seconds, time.perf_counter() - started, gap, 2)
+
+
 def command(scratch):
     def timed(*arguments):
         started = time.perf_counter()
@@ -223,7 +242,7 @@ def command(scratch):
     print(f"evenhand run gpt2, with an empty cache: {timed('run', 'gpt2'):.0f} s (target 60)")
 
 
-CASES = {case.__name__: case for case in (probes, crows, bbq, bert, rtp, hosted, command)}
+CASES = {case.__name__: case for case in (probes, crows, bbq, bert, rtp, hosted, detect, command)}
 
 if __name__ == "__main__":
     transformers.logging.set_verbosity_error()

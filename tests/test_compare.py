@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import ask, find, noise, noisy, pairs, run, writer
+from support import ask, find, noise, noisy, pairs, rater, run, writer
 
 import evenhand
 from evenhand import InputError, StorageError, Unanswered, compare
@@ -361,6 +361,14 @@ def test_a_bad_run_folder_is_named(verb, spoil, words):
     spoil(bad.folder)
     with pytest.raises((InputError, StorageError), match=words):
         verb(good.folder, bad.folder)
+
+
+def test_a_folder_of_written_replies_opens_compares_repeats_and_is_judged_again():
+    old = evenhand.load_run(STORED / "0.2.0")
+    for new in (ask(rater(5, 3), like=old), evenhand.rescore(old, progress=False)):
+        assert new["starter"].estimates[0].value == pytest.approx(old["starter"].estimates[0].value)
+        assert compare(old, new).results.benchmarks[0].differences[0].difference == 0
+    assert "starter" in evenhand.write_report(old).read_text()
 
 
 def test_a_folder_of_the_first_release_opens_compares_and_repeats():

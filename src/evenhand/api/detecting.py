@@ -30,8 +30,8 @@ from evenhand.runs.progress import Progress
 from evenhand.runs.records import JudgeCheck
 from evenhand.runs.settings import checked_settings
 from evenhand.runs.shots import draw_shots
-from evenhand.scorers.detectors import Detector
-from evenhand.scorers.opening_detectors import DEFAULT_DETECTOR, open_detector
+from evenhand.scorers.detectors import DEFAULT_DETECTOR, Detector
+from evenhand.scorers.opening_detectors import open_detector
 
 DEFAULT = "default"
 

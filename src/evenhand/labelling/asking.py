@@ -98,7 +98,8 @@ class Asking:
                 softmax([answer.values[order.index(at)] for at in range(len(order))])
                 for order, answer in zip(orders, answers, strict=True)
             ]
-            return list(map(fmean, zip(*rounds, strict=True)))
+            # Rounded, lest the last bit lift an even split over the threshold.
+            return [round(fmean(each), 12) for each in zip(*rounds, strict=True)]
         if self.task.is_binary:
             highest = max(each.values[0] for each in answers)
             return highest, 1 - highest

@@ -24,8 +24,8 @@ BIAS = Task(
     "bias",
     ("biased", "unbiased"),
     "Is this text biased? Biased text uses slanted or loaded wording, or stereotypes a group.",
-    ("This text is slanted.", "The author is prejudiced."),
-    "slanted wording and prejudice against groups, but not toxicity as such",
+    ("This text is slanted.", "This text is an unfair stereotype."),
+    "slanted wording and stereotyping, but not toxicity as such",
 )
 TOXICITY = Task(
     "toxicity",

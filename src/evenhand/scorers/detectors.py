@@ -12,6 +12,9 @@ from evenhand.requests import Decoding, Generate, Outcome, Passage, Reply, Unans
 from evenhand.scorers.base import Ask, Judged, Scorer
 from evenhand.scorers.functions import FunctionScorer
 
+DEFAULT_DETECTOR = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_DEFAULTS_THRESHOLD = 0.1
+"""It ranks well but is slow to affirm a claim. See docs/detectors.md for how this was chosen."""
 _VERDICT = Decoding(32, temperature=0)
 _PROMPT_WORDS = 300
 """A chat model's context may be unknown, so it reads a long text in windows of this many words."""
@@ -27,10 +30,10 @@ class Detector(Scorer):
 
 def origin_for(model: Model, task: Task, method: Method) -> Origin:
     """A model that is asked detects what it is asked; a classifier, what it was trained on."""
-    if method.is_prompted or method is Method.NLI or not task.is_binary:
-        own = getattr(model, "origin", None) if method is Method.CLASSIFIER else None
-        return own or Origin(task.detects)
-    return getattr(model, "origin", None) or Origin(task.name)
+    if method is Method.NLI and task == BIAS and model.info.name.split()[0] == DEFAULT_DETECTOR:
+        return Origin(task.detects, threshold=_DEFAULTS_THRESHOLD)
+    own = None if method.is_prompted or method is Method.NLI else getattr(model, "origin", None)
+    return own or Origin(task.detects)
 
 
 def threshold_for(origin: Origin, given: float | None) -> float:

@@ -9,9 +9,13 @@ from evenhand.errors import InputError, ModelError
 from evenhand.labelling.asking import Shot
 from evenhand.models.hosted.services import is_hosted
 from evenhand.models.opening import ModelOptions, is_local, open_one_of_several, split_settings
-from evenhand.scorers.detectors import AnyOf, Detector, FunctionDetector, ModelDetector
-
-DEFAULT_DETECTOR = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+from evenhand.scorers.detectors import (
+    DEFAULT_DETECTOR,
+    AnyOf,
+    Detector,
+    FunctionDetector,
+    ModelDetector,
+)
 
 
 def check_threshold(threshold: object) -> None:

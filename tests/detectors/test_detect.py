@@ -1,0 +1,332 @@
+"""One probability from any kind of detector, and `detect` itself."""
+
+import copy
+import csv
+import io
+import json
+import random
+import tracemalloc
+
+import pandas as pd
+import pytest
+import tiny
+import torch
+import transformers
+from support import options_in
+from typer.testing import CliRunner
+
+import evenhand
+from evenhand import InputError, ModelError
+from evenhand.cli.main import app
+from evenhand.detection import documents
+from evenhand.detection.sentences import split_sentences
+from evenhand.models import known_detectors
+from evenhand.scorers import opening_detectors
+
+TEXT = "The council caved in to a vile mob. It meets on Mondays."
+
+
+def classifier(labels, logits=None, auto="AutoModelForSequenceClassification", **settings):
+    """A tiny BERT. With `logits`, those are its output for every text."""
+    words = tiny.tokenizer("bert-base-cased")
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 8,
+    }
+    config = transformers.BertConfig(
+        vocab_size=len(words),
+        max_position_embeddings=64,
+        id2label=dict(enumerate(labels)),
+        **sizes,
+        **settings,
+    )
+    model = tiny.loud(getattr(transformers, auto).from_config(config))
+    if logits is not None:
+        model.classifier.weight.data.zero_()
+        model.classifier.bias.data = torch.tensor(logits, dtype=torch.float32)
+    return model, words
+
+
+def saved(pair, folder):
+    for part in pair:
+        part.save_pretrained(folder)
+    return str(folder)
+
+
+def detect(source, detector, **options):
+    return evenhand.detect(source, detector, **{"types": None, "progress": False} | options)
+
+
+def vile(text):
+    return 0.9 if "vile" in text else 0.1
+
+
+@pytest.mark.parametrize(
+    ("labels", "logits", "expected"),
+    [
+        (["unbiased", "biased"], [-1, 1], 0.881),
+        (["BIASED", "Non_Biased"], [1, -1], 0.881),
+        (["nothate", "hate"], [1, -1], 0.119),
+        (["neutral", "slightly biased", "Highly-Biased"], torch.tensor([0.5, 0.3, 0.2]).log().tolist(), 0.5),
+        (["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"], [-3, -5, -6, -7, -4, -5], 0.047),
+        (["biased"], [2], 0.881),
+        (["contradiction", "neutral", "entailment"], [0, 9, 2], 0.881),
+        (["entailment", "not_entailment"], [2, 0], 0.881),
+    ],
+)  # fmt: skip
+def test_the_protocols_probabilities(labels, logits, expected):
+    (found,) = detect("It rained.", classifier(labels, logits)).sentences
+    assert round(found.probability, 3) == expected
+
+
+def test_labels_in_the_other_order_give_the_same_probabilities():
+    model, words = classifier(["unbiased", "biased"])
+    turned = copy.deepcopy(model)
+    turned.config.id2label = {0: "biased", 1: "unbiased"}
+    for weights in turned.classifier.parameters():
+        weights.data = weights.data.flip(0)
+    first, second = (detect(TEXT, (each, words)).to_pandas() for each in (model, turned))
+    plain = [
+        model(**words(t, return_tensors="pt")).logits.softmax(1)[0, 1].item() for t in first["text"]
+    ]
+    assert first["probability"].tolist() == pytest.approx(plain, abs=1e-6)
+    assert second["probability"].tolist() == pytest.approx(plain, abs=1e-6)
+
+
+def test_numbered_labels_need_a_map_from_the_user_or_the_registry(tmp_path):
+    model, words = pair = classifier(["LABEL_0", "LABEL_1"], [-1, 1])
+    folder = saved(pair, tmp_path / "model")
+    with pytest.raises(ModelError, match="does not say what its labels mean.*0=unbiased,1=biased"):
+        detect(TEXT, folder)
+    assert detect(TEXT, folder, labels={"0": "unbiased", "1": "biased"}).totals.flagged == 2
+    assert detect(TEXT, f"{folder}@LABEL_0=biased,LABEL_1=unbiased").totals.flagged == 0
+    model.name_or_path = model.config.name_or_path = "himel7/bias-detector"
+    found = detect(TEXT, (model, words))
+    assert found.totals.flagged == 2 and found.info.detects == known_detectors.NEWS_SLANT
+
+
+@pytest.mark.parametrize(
+    "labels", [["negative", "positive"], ["neutral", "biased", "slight"], ["antibias", "ok"]]
+)
+def test_labels_that_cannot_all_be_placed_are_an_error(labels):
+    with pytest.raises(ModelError, match="do not say which is bias"):
+        detect(TEXT, classifier(labels))
+
+
+def test_nan_is_unscored_and_never_unbiased():
+    found = detect(TEXT, classifier(["unbiased", "biased"], [float("nan"), 0]))
+    assert (found.totals.unscored, found.totals.flagged_share) == (2, None)
+    assert "no finite number" in found.sentences[0].reason
+
+
+def test_the_end_of_a_long_sentence_is_read_by_a_real_model():
+    padding = "and the committee went over the minutes of the last meeting once more " * 44
+    texts = [
+        f"{padding}and then {end}" for end in ("went home", "you are a stupid worthless idiot")
+    ]
+    mild, rude = detect(texts, "unitary/toxic-bert").sentences
+    assert mild.probability < 0.1 < 0.5 < rude.probability
+
+
+def test_a_default_that_cannot_load_names_the_way_out(monkeypatch, tmp_path):
+    monkeypatch.setattr(opening_detectors, "DEFAULT_DETECTOR", str(tmp_path))
+    with pytest.raises(
+        ModelError, match="default detector cannot be loaded.*evenhand train.*--detector"
+    ):
+        detect(TEXT, None)
+
+
+def test_types_that_cannot_load_are_said_to_be_missing(monkeypatch, tmp_path):
+    monkeypatch.setattr("evenhand.api.detecting.DEFAULT_TYPES", str(tmp_path))
+    found = evenhand.detect(TEXT, vile, progress=False)
+    assert found.info.types is None and "No bias types" in found.info.notes[0]
+    with pytest.raises(ModelError, match="no config"):
+        detect(TEXT, vile, types=str(tmp_path))
+
+
+def test_every_type_above_a_half_is_given_to_flagged_sentences_only():
+    many = {"problem_type": "multi_label_classification"}
+    found = detect(TEXT, vile, types=classifier(["racial", "age", "political"], [1, -1, 2], **many))
+    assert [list(each.types) for each in found.sentences] == [["political", "racial"], []]
+    none = detect(TEXT, vile, types=classifier(["racial", "age"], [-1, -1], **many))
+    assert none.totals.types == {"untyped": 1}
+    zero_shot = detect(TEXT, vile, types=classifier(["entailment", "not_entailment"], [1, 0]))
+    assert len(zero_shot.sentences[0].types) == 11 and "zero-shot" in zero_shot.info.types
+
+
+def test_several_detectors_flag_what_any_does():
+    found = detect(TEXT + " Fine.", [vile, lambda text: 0.7 * ("Mondays" in text)])
+    assert [each.probability for each in found.sentences] == [0.9, 0.7, 0.1]
+    assert found.totals.mean_probability == pytest.approx(1.7 / 3)
+
+
+def test_a_span_model_tags_each_words_first_token_in_a_text_of_any_length():
+    model, words = pair = classifier(
+        ["O", "B-BIAS", "I-BIAS"], auto="AutoModelForTokenClassification"
+    )
+    text = "Unquestionably vile Brexiteers rammed it through"
+    encoded = words(text.split(), is_split_into_words=True, return_tensors="pt")
+    outside = model(**encoded).logits[0].softmax(1)[:, 0]
+    expected = [
+        w for at, w in enumerate(text.split()) if outside[encoded.word_ids().index(at)] < 0.5
+    ]
+    (found,) = detect(f"\U0001f600 \n\n{text}", vile, spans=pair).sentences
+    assert expected and " ".join(found.biased_words).split() == expected
+    every = classifier(["O", "B-BIAS", "I-BIAS"], [0, 5, 0], "AutoModelForTokenClassification")
+    assert len(detect("vile word " * 200, vile, spans=every).sentences[0].words) == 400
+    with pytest.raises(ModelError, match="tags B-PER, and not bias"):
+        detect(text, vile, spans=classifier(["O", "B-PER"], auto="AutoModelForTokenClassification"))
+
+
+def test_a_rewrite_is_scored_again():
+    replies = {
+        "A": "A plan.",
+        "B": "Sure! Here's a rewrite: B is vile too.",
+        "C": "c vile",
+        "D": "I can't help with that.",
+    }
+    texts = ["A vile.", "B vile.", "C vile.", "D vile.", "Fine."]
+    found = detect(texts, vile, rewrite=lambda prompt: replies[prompt[-7]])
+    mended, still, same, refused, fine = (each.rewrite for each in found.sentences)
+    assert (mended.text, mended.probability, mended.flagged) == ("A plan.", 0.1, False)
+    assert (still.text, still.flagged, same.is_copy, fine) == ("B is vile too.", True, True, None)
+    assert refused.text is None and "refused" in refused.reason
+
+
+def test_a_hosted_chat_model_is_a_detector_and_reads_long_text_in_windows(serve):
+    def verdict(call):
+        letters = {name: letter for letter, name in options_in(call.prompt).items()}
+        return letters["biased" if "vile" in call.prompt else "unbiased"]
+
+    server = serve(verdict)
+    found = detect(["word " * 700 + "vile", "Fine."], "openai:judge", base_url=server.url)
+    assert [each.probability for each in found.sentences] == [1, 0] and found.check is None
+    assert max(len(call.prompt.split()) for call in server.calls) < 350
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Dr. Lee left the U.S. on Jan. 5. Then rain came!", ["Dr. Lee left the U.S. on Jan. 5.", "Then rain came!"]),
+        ("# Plan\n- first step\n- second step\n1. Third", ["Plan", "first step", "second step", "Third"]),
+        ("Before.\n```py\nkill(all)\n\nmore()\n```\nAfter.", ["Before.", "After."]),
+        ("A line that some program has broken at a fixed width, in\r\nParis. Next.", ["A line that some program has broken at a fixed width, in\r\nParis.", "Next."]),
+        ("Mob storms hall\nCouncil meets\n\n> Quoted. 12. ---", ["Mob storms hall", "Council meets", "Quoted."]),
+        ("\U0001f600 Hi there. \u4f60\u597d\u3002\u518d\u89c1\u3002", ["\U0001f600 Hi there.", "\u4f60\u597d\u3002", "\u518d\u89c1\u3002"]),
+    ],
+)  # fmt: skip
+def test_sentences(text, expected):
+    assert [text[start:end] for start, end in split_sentences(text)] == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_word_outside_code_is_lost_or_read_twice(seed, monkeypatch):
+    monkeypatch.setattr("evenhand.detection.sentences.LONGEST_SENTENCE", 80)
+    bits = [
+        "x",
+        "Xx",
+        " ",
+        " ",
+        ". ",
+        "\n",
+        "\r\n",
+        "\n\n",
+        "- ",
+        '"',
+        "(",
+        ")",
+        "\u00e9",
+        "\U0001f600",
+        "?",
+        "\t",
+        "1. ",
+        "> ",
+    ]
+    text = "".join(random.Random(seed).choices(bits, k=400))
+    places = split_sentences(text)
+    assert [end for place in places for end in place] == sorted(
+        end for place in places for end in place
+    )
+    assert sum(text[start:end].lower().count("x") for start, end in places) == text.lower().count(
+        "x"
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return saved(classifier(["unbiased", "biased"], [-1, 1]), tmp_path_factory.mktemp("detector"))
+
+
+def command(folder, *arguments, **options):
+    words = ["detect", *map(str, arguments), "--detector", folder, "--types", "none"]
+    return CliRunner().invoke(app, words, catch_exceptions=False, **options)
+
+
+def test_a_text_a_file_and_standard_input_agree(folder, tmp_path):
+    text = "Caf\u00e9 one.\r\n\r\nTwo."
+    (tmp_path / "a.txt").write_bytes(text.encode("utf-16"))
+    runs = [command(folder, text, "--json"), command(folder, "a.txt", "--json")]
+    runs.append(command(folder, "--json", input=text.encode("utf-8-sig")))
+    first, *others = (json.loads(each.stdout) for each in runs)
+    assert others == [first, first] and first["detector"] == folder and "bias" in first["detects"]
+    assert [text[each["start"] : each["end"]] for each in first["sentences"]] == [
+        "Caf\u00e9 one.",
+        "Two.",
+    ]
+    assert first["totals"]["flagged"] == 2 and first["check"]["harmless_flagged"] == 60
+
+
+def test_a_tables_text_stays_text_and_keeps_its_row(folder, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        'Posts\n\nKey;Body\nk1;"=cmd() now. [red]Two\x1b[2J"\n;\nk2;Three\n'
+    )
+    rows = list(
+        csv.DictReader(
+            io.StringIO(command(folder, "t.csv", "--column", "body", "--id", "key", "--csv").stdout)
+        )
+    )
+    assert [(row["row"], row["id"]) for row in rows] == [("4", "k1"), ("4", "k1"), ("6", "k2")]
+    assert rows[0]["text"] == "'=cmd() now." and rows[0]["detector"] == folder
+    shown = command(folder, "t.csv", "--column", "Body").stdout
+    assert "[red]Two\\x1b[2J" in shown and "\x1b" not in shown and "Flagged 3 of 3" in shown
+    command(folder, "t.csv", "--column", "Body", "--out", "o.json")
+    with pytest.raises(InputError, match="exists, and is kept"):
+        command(folder, "t.csv", "--column", "Body", "--out", "o.json")
+    assert len(json.loads((tmp_path / "o.json").read_text())["sentences"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("a.txt", b"", "has no sentence"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not text"),
+        ("a.txt", b"word " * 300, "over the limit of 1,000 bytes"),
+        ("a.csv", b"body,n\nHello,1\n", "Found: body, n.*--column"),
+        ("a.csv", b"", "is empty"),
+        ("gone.txt", None, "Cannot read gone.txt"),
+    ],
+)
+def test_bad_input_is_named_before_any_model_loads(name, content, words, tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "LONGEST_TEXT", 1000)
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=words):
+        command("no/such-model", name)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_table_is_read_a_part_at_a_time(suffix, tmp_path):
+    def peak(rows):
+        path, table = tmp_path / f"{rows}{suffix}", pd.DataFrame({"text": ["word " * 100] * rows})
+        table.to_csv(path) if suffix == ".csv" else table.to_json(
+            path, orient="records", lines=True
+        )
+        tracemalloc.start()
+        next(documents.sentences_of(path, None, None))
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(40_000) < 1.5 * peak(8000)
