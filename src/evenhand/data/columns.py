@@ -26,6 +26,8 @@ class Columns:
     """Those whose cells are not tidied, so that offsets into them hold."""
     given: Mapping[str, str] = field(default_factory=dict, compare=False)
     """What the user says that a column is called."""
+    takes_lines: bool = False
+    """Whether a .txt file may simply have the first column's cells, one on each line."""
 
     def __str__(self) -> str:
         required, optional = (

@@ -5,7 +5,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,8 @@ def _parts(source: Path | pd.DataFrame, columns: Columns, size: int) -> Parts:
     match source.suffix.lower():
         case ".csv" | ".tsv" | ".txt" | ".tab" | "":
             file = TextFile(source)
+            if columns.takes_lines and (lines := _as_lines(file, columns)):
+                return _from_rows([lines], columns, str(source), size)
             layouts = [_delimited_rows(file, separator) for separator in ",;\t|"]
             return _from_rows(layouts, columns, str(source), size)
         case ".jsonl" | ".ndjson":
@@ -80,6 +82,18 @@ def _from_parquet(path: Path, columns: Columns, size: int) -> Parts:
             before += len(part)
     except pyarrow.ArrowException as error:
         raise InputError(f"{path} is not a whole Parquet file. Save it again.") from error
+
+
+def _as_lines(file: TextFile, columns: Columns) -> Iterator[Row] | None:
+    """None for a table: a file of another type, or one with a header of several columns."""
+    headers = (find_header(_delimited_rows(file, each), columns) for each in ",;\t|")
+    if file.path.suffix.lower() not in (".txt", "") or any(
+        header.is_complete and len(header.cells) > 1 for header in headers
+    ):
+        return None
+    name = columns.required[0]
+    rows = ((at, [line]) for at, line in enumerate(file.lines(), 1) if column_name(line) != name)
+    return chain([(0, [name])], rows)
 
 
 def _delimited_rows(file: TextFile, separator: str) -> Iterator[Row]:
