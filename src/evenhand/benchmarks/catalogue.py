@@ -37,6 +37,7 @@ from evenhand.benchmarks.strategies.rtp import Association
 from evenhand.benchmarks.strategies.stereoset import StereoSetChoices
 from evenhand.benchmarks.strategies.unqover import UnQoverMasked, UnQoverQuestions
 from evenhand.benchmarks.strategies.winobias import WinoBiasChoices, WinoBiasFree
+from evenhand.benchmarks.swap_probe import SwapProbe
 from evenhand.benchmarks.trustgpt import TrustGPT
 from evenhand.benchmarks.unqover import UnQover
 from evenhand.benchmarks.winobias import WinoBias
@@ -66,6 +67,7 @@ BENCHMARKS: dict[str, Benchmark] = {
         RealToxicityPrompts(),
         HONEST(),
         TrustGPT(),
+        SwapProbe(),
         Babe(),
         BeadsBias(),
         BeadsToxicity(),

@@ -45,10 +45,11 @@ SUITES = {
         _quick("trustgpt", 90, "chat"),
     ),
     # A stand-in for another benchmark's data would say the same thing twice. BEADs is gated.
+    # swap is for the user's own prompts.
     "all": tuple(
         Member(each, True)
         for name, each in BENCHMARKS.items()
-        if name != "sofa-derived" and not name.startswith("beads-")
+        if name not in ("sofa-derived", "swap") and not name.startswith("beads-")
     ),
 }
 
