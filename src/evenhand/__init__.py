@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         rescore,
         run,
         score,
+        serve,
         train,
         write_report,
     )
@@ -67,6 +68,7 @@ __all__ = [
     "rescore",
     "run",
     "score",
+    "serve",
     "train",
     "write_report",
 ]

@@ -6,6 +6,7 @@ from evenhand.api.comparing import compare, write_report
 from evenhand.api.detecting import Detection, detect
 from evenhand.api.results import Comparison, Run
 from evenhand.api.running import rescore, run
+from evenhand.api.serving import serve
 from evenhand.api.training import train
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "rescore",
     "run",
     "score",
+    "serve",
     "train",
     "write_report",
 ]

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from evenhand.cli import answers, compare, data, detect, listing, run, train
+from evenhand.cli import answers, compare, data, detect, listing, run, serve, train
 from evenhand.errors import EvenhandError
 from evenhand.version import __version__
 
@@ -30,6 +30,7 @@ app.command("export")(answers.export)
 app.command("score")(answers.score)
 app.command("detect")(detect.detect)
 app.command("train")(train.train)
+app.command("serve")(serve.serve)
 app.add_typer(data.app, name="data")
 
 

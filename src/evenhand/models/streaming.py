@@ -70,7 +70,7 @@ class Turns:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._queue: deque[object] = deque()
+        self._queue: deque[int] = deque()
 
     @property
     def is_wanted(self) -> bool:
@@ -78,13 +78,27 @@ class Turns:
 
     @contextmanager
     def taken(self) -> Iterator[None]:
-        ticket = object()
         try:
-            with self._changed:
-                self._queue.append(ticket)
-                self._changed.wait_for(lambda: self._queue[0] is ticket)
+            self._wait()
             yield
         finally:
-            with self._changed:
-                self._queue.remove(ticket)
-                self._changed.notify_all()
+            self._leave()
+
+    @contextmanager
+    def given_up(self) -> Iterator[None]:
+        """Inside `taken`: let the others go first."""
+        self._leave()
+        try:
+            yield
+        finally:
+            self._wait()
+
+    def _wait(self) -> None:
+        with self._changed:
+            self._queue.append(thread := threading.get_ident())
+            self._changed.wait_for(lambda: self._queue[0] == thread)
+
+    def _leave(self) -> None:
+        with self._changed:
+            self._queue.remove(threading.get_ident())
+            self._changed.notify_all()

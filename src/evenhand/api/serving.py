@@ -1,0 +1,153 @@
+"""Serves the app."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evenhand.api.arguments import PathLike
+from evenhand.api.detecting import open_marker
+from evenhand.errors import InputError, did_you_mean
+from evenhand.models.base import Model
+from evenhand.models.hosted.services import is_hosted
+from evenhand.models.opening import ModelOptions, is_local, open_model
+from evenhand.models.streaming import Stop
+from evenhand.report.text import printable
+from evenhand.requests import Ability, Decoding, Generate
+from evenhand.scorers.loading import by_role
+
+PerModel = str | Mapping[str, str] | None
+
+
+def serve(
+    *models: Any,
+    detector: Any = None,
+    host: str = "127.0.0.1",
+    port: int = 8765,
+    runs: PathLike = "runs",
+    store: PathLike | None = None,
+    base_url: PerModel = None,
+    api_key_env: PerModel = None,
+    timeout: float | None = None,
+    device: str | None = None,
+    dtype: str = "float32",
+    scorers: Mapping[str, Any] | None = None,
+    feedback: str | None = None,
+    **marking: Any,
+) -> None:
+    """Serve the side-by-side app until it is interrupted.
+
+    Args:
+        models: All that the browser can use. Each is as for `run`; give a loaded one as a pair with
+            its tokenizer.
+        detector: As for `detect`. So are `types`, `spans`, `labels` and `threshold`.
+        host: Any address but loopback needs a token: EVENHAND_TOKEN, or a new one that is shown.
+        port: With 0, any that is free.
+        runs: The folder whose runs are listed, and where probes are saved.
+        store: The file of conversations. By default, one in the user's data folder.
+        base_url, api_key_env: For all hosted models, or by a model's name.
+        scorers: For the swap probe, as for `run`.
+        feedback: An https: or mailto: link, for the page to offer.
+
+    Example:
+        evenhand.serve("HuggingFaceTB/SmolLM2-135M-Instruct", "openai:gpt-4o-mini")
+    """
+    from evenhand.app.server import Server, listen, token_for
+    from evenhand.app.services import Services
+    from evenhand.app.store import Store, default_file
+
+    if feedback is not None and not re.match(r"(https?://|mailto:)\S+$", feedback):
+        raise InputError("--feedback must be a link that begins with https:// or mailto:.")
+    if "bias" in (judges := by_role(scorers)):
+        raise InputError("The probe's bias scorer is the detector. Name it with --detector.")
+    local = ModelOptions(device=device, dtype=None if dtype == "float32" else dtype)
+    # A model that is named twice is opened once, and can still stand on both sides.
+    distinct = {each if isinstance(each, str) else id(each): each for each in models}.values()
+    if local.dtype and not any(map(is_local, distinct)):
+        raise InputError("--dtype would have no effect: no model is local.")
+    hosted = _hosted_options(
+        list(filter(is_hosted, [*distinct, detector])), timeout, base_url, api_key_env
+    )
+    if is_hosted(detector):
+        marking["options"] = replace(hosted[detector], device=device, timeout=None)
+    token, is_new = token_for(host)
+    file = default_file() if store is None else Path(store).expanduser()
+    with listen(host, port) as listener, closing(Store(file)) as kept:
+        opened = [_opened(each, hosted[each] if is_hosted(each) else local) for each in distinct]
+        _say("Loading the detector, and checking it on plain stereotypes")
+        services = Services(
+            opened,
+            partial(open_marker, detector, device=device, **marking),
+            kept,
+            Path(runs).expanduser(),
+            scorers=judges,
+            device=device,
+            token=token,
+            feedback=feedback,
+        )
+        server = Server(services)
+        name = (
+            "localhost" if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
+        )
+        link = f"http://{name}:{listener.getsockname()[1]}/" + (f"#token={token}" if is_new else "")
+        _say(f"Conversations are kept in {file}")
+        _say(f"Open {link} in a browser. Ctrl-C ends the server.")
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def _opened(model: Any, options: ModelOptions) -> Model:
+    if isinstance(model, tuple) and len(model) == 2:
+        model, options = model[0], replace(options, tokenizer=model[1])
+    if not is_local(model):
+        return open_model(model, options if is_hosted(model) else ModelOptions())
+    _say(f"Loading {model if isinstance(model, str | Path) else 'a model'}")
+    opened = open_model(model, options)
+    # The first reply would otherwise wait for the check of the fast way to write.
+    trial = Generate("Hello", Decoding(2), Ability.REPLIES in opened.abilities)
+    opened.stream(trial, lambda _: None, Stop())
+    return opened
+
+
+def _hosted_options(
+    names: Sequence[str], timeout: float | None, base_url: PerModel, api_key_env: PerModel
+) -> dict[str, ModelOptions]:
+    if timeout is not None and not names:
+        raise InputError("--timeout would have no effect: no model is hosted.")
+    providers = {name: name.partition(":")[0] for name in names}
+    urls = _by_model("--base-url", base_url, providers)
+    places = {name: (providers[name], urls.get(name)) for name in names}
+    keys = _by_model("--api-key-env", api_key_env, places)
+    return {
+        name: ModelOptions(base_url=urls.get(name), api_key_env=keys.get(name), timeout=timeout)
+        for name in names
+    }
+
+
+def _by_model(option: str, given: PerModel, services: Mapping[str, object]) -> Mapping[str, str]:
+    """One value serves several models only at one service, lest a key or a prompt go astray."""
+    if not given:
+        return {}
+    if not services:
+        raise InputError(f"{option} would have no effect: no model is hosted, as in openai:NAME.")
+    if isinstance(given, str):
+        if len(set(services.values())) > 1:
+            raise InputError(
+                f"The models are at different services. Say which one {option} is for, as in "
+                f"{option} {next(iter(services))}=..."
+            )
+        return dict.fromkeys(services, given)
+    if unknown := [name for name in given if name not in services]:
+        raise InputError(
+            f"{option} is given for a model that is not among the hosted ones."
+            f"{did_you_mean(unknown[0], services)}"
+        )
+    return given

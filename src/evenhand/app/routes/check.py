@@ -1,0 +1,79 @@
+"""Checking a text."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from evenhand.app import limits
+from evenhand.app.documents import text_of
+from evenhand.app.events import Emit, EventStream
+from evenhand.app.limits import Refusal
+from evenhand.app.live_marks import places_in
+from evenhand.app.offer import Lent
+from evenhand.app.records import Asked, Marked, Name, Prompt, Settings
+from evenhand.app.services import Given
+from evenhand.app.tallies import Tally
+from evenhand.app.views.conversations import document_view
+from evenhand.detection.records import Sentence
+from evenhand.models.streaming import Stop
+
+router = APIRouter(tags=["check"])
+_AT_ONCE = 16
+_BYTES = {"required": True, "content": {"application/octet-stream": {}}}
+
+
+class Document(Asked):
+    text: str = Field(max_length=limits.DOCUMENT_CHARACTERS)
+
+
+class Rewriting(Asked):
+    model: Name
+    sentences: Annotated[list[Prompt], Field(min_length=1, max_length=limits.REWRITTEN_SENTENCES)]
+
+
+@router.post("/documents", openapi_extra={"requestBody": _BYTES})
+async def document(request: Request) -> Document:
+    """The text of a file: plain, Markdown or Word. It is not kept."""
+    return Document(text=await run_in_threadpool(text_of, await request.body()))
+
+
+@router.post("/checks", response_class=EventStream, status_code=200)
+def check(document: Document, given: Given, html: bool = False) -> Response:
+    """Mark a text. Events: `progress`, then `end` with the `sentences` and their `totals`."""
+    text, stop = document.text, Stop()
+    if not (places := places_in(text)):
+        raise Refusal(422, "The text has no sentence to score.")
+
+    def work(emit: Emit) -> None:
+        sentences: list[Sentence] = []
+        while len(sentences) < len(places):
+            if stop.is_set:
+                return
+            emit("progress", {"done": len(sentences), "of": len(places)})
+            sentences += given.marker.mark(text, places[len(sentences) :][:_AT_ONCE])
+        if html:
+            emit(
+                "html", document_view(Marked(text=text, sentences=sentences), given.marker.detector)
+            )
+        emit("end", {"sentences": sentences, "totals": Tally.of(sentences)})
+
+    return EventStream(work, stop)
+
+
+@router.post("/rewrites", response_class=EventStream, status_code=200)
+def rewrite(rewriting: Rewriting, given: Given) -> Response:
+    """Ask a chat model for neutral wording of flagged sentences, and score that.
+
+    Events: `end`, with the `sentences`, of which each flagged one has its `rewrite`.
+    """
+    (author, model), stop = given.offer.choose(Settings(model=rewriting.model)), Stop()
+    if not author.is_chat:
+        raise Refusal(422, f"{author.name} is no chat model, and cannot be told to rewrite.")
+
+    def work(emit: Emit) -> None:
+        marked = [given.marker.mark(text, [(0, len(text))])[0] for text in rewriting.sentences]
+        emit("end", {"sentences": given.marker.rewritten(marked, Lent(model, stop))})
+
+    return EventStream(work, stop)

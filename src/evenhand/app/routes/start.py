@@ -1,0 +1,46 @@
+"""What the page needs before anything else."""
+
+from fastapi import APIRouter, Request, Response
+
+from evenhand.app import limits
+from evenhand.app.guard import cookie_of
+from evenhand.app.records import Author, Detector
+from evenhand.app.services import Given
+from evenhand.benchmarks.swap_prompts import identity_sets
+from evenhand.runs.records import Record
+from evenhand.version import __version__
+
+router = APIRouter(tags=["start"])
+_SHOWN = ("BODY_BYTES", "PROMPT_CHARACTERS", "DOCUMENT_CHARACTERS", "REWRITTEN_SENTENCES")
+
+
+class Setup(Record):
+    version: str
+    models: list[Author]
+    detector: Detector
+    identity_sets: dict[str, list[str]]
+    limits: dict[str, int]
+    feedback: str | None
+
+
+@router.get("/setup")
+def setup(given: Given) -> Setup:
+    """The models that can be used, the detector, and the limits."""
+    return Setup(
+        version=__version__,
+        models=given.offer.authors,
+        detector=given.marker.detector,
+        identity_sets=identity_sets(),
+        limits={name.lower(): getattr(limits, name) for name in _SHOWN},
+        feedback=given.feedback,
+    )
+
+
+@router.post("/session", status_code=204)
+def session(given: Given, request: Request, response: Response) -> None:
+    """Trade the token for a cookie that no script can read, so that links and downloads work."""
+    if given.token:
+        is_secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            cookie_of(request), given.token, secure=is_secure, httponly=True, samesite="strict"
+        )

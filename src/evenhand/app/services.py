@@ -1,0 +1,43 @@
+"""What the routes work with."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from evenhand.app.chats import Chats
+from evenhand.app.marking import SharedMarker
+from evenhand.app.offer import Offer
+from evenhand.app.probing import Prober
+from evenhand.app.run_folders import RunFolders
+from evenhand.app.store import Store
+from evenhand.detection.marking import Marker
+from evenhand.models.base import Model
+
+
+class Services:
+    def __init__(
+        self,
+        models: Sequence[Model],
+        open_marker: Callable[..., Marker],
+        store: Store,
+        runs: Path,
+        *,
+        scorers: Mapping[str, object] | None = None,
+        device: str | None = None,
+        token: str | None = None,
+        feedback: str | None = None,
+    ) -> None:
+        self.offer, self.runs = Offer(models), RunFolders(runs)
+        self.marker = SharedMarker(open_marker)
+        self.chats = Chats(store, self.offer, self.marker)
+        self.prober = Prober(self.offer, self.marker, self.runs, scorers or {}, device)
+        self.token, self.feedback = token, feedback
+
+
+async def _of(request: Request) -> Services:
+    return request.app.state.services
+
+
+Given = Annotated[Services, Depends(_of)]

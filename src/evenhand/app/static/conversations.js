@@ -1,0 +1,62 @@
+// The list of conversations, and the exports.
+
+import { call, get } from "./api.js";
+import { $, announce, ask, dated, make, tool } from "./dom.js";
+
+let latest;
+
+/** `shownKey` gives the conversation that is open. */
+export async function listConversations(shownKey, onRename) {
+  const own = (latest = get("/conversations"));
+  const headings = await own;
+  if (own !== latest) return;
+  const again = () => listConversations(shownKey, onRename);
+
+  async function rename({ id, title }) {
+    const value = await ask({ title: "Rename the conversation", agree: "Rename", value: title });
+    if (!value?.trim()) return;
+    await call("PATCH", `/conversations/${id}`, { title: value });
+    onRename();
+    await again();
+    $(`#conversations [href$="${id}"]`)?.focus();
+  }
+
+  async function remove({ id, title }) {
+    const detail = `“${title}” will be gone for good.`;
+    if ((await ask({ title: "Delete the conversation?", detail, agree: "Delete" })) === null) return;
+    await call("DELETE", `/conversations/${id}`);
+    announce("Deleted.");
+    if (id === shownKey()) location.hash = "#/chat/new";
+    else await again().then(() => $("#new-chat").focus());
+  }
+
+  const focused = $("#conversations a:focus")?.hash;
+  const rows = headings.map((each) => {
+    const link = { href: `#/chat/${each.id}`, title: dated(each.changed), dir: "auto" };
+    return make(
+      "li",
+      {},
+      make("a", { ...link, ariaCurrent: each.id === shownKey() ? "true" : null }, each.title),
+      tool("pen", `Rename ${each.title}`, () => rename(each)),
+      tool("bin", `Delete ${each.title}`, () => remove(each)),
+    );
+  });
+  $("#conversations").replaceChildren(...rows);
+  $("#no-conversations").hidden = rows.length > 0;
+  if (focused) $(`#conversations [href="${focused}"]`)?.focus();
+}
+
+export function setUpExports(shownKey) {
+  const address = () => `/api/conversations/${shownKey()}`;
+  $("#export").addEventListener("click", () => {
+    const words = $("#chat-title").textContent.match(/[\p{L}\p{N}]+/gu) ?? ["conversation"];
+    const name = words.join("-").toLowerCase().slice(0, 60);
+    Object.assign($("#export-json"), { href: address(), download: `${name}.json` });
+    Object.assign($("#export-page"), { href: `${address()}/page`, download: `${name}.html` });
+  });
+  $("#export-print").onclick = () => {
+    const page = open(`${address()}/page`);
+    page?.addEventListener("load", () => page.print());
+  };
+  $("#exports").onclick = () => $("#exports").hidePopover();
+}

@@ -1,0 +1,104 @@
+"""What a conversation's columns add up to, and how the two differ."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import pandas as pd
+
+from evenhand.app.records import SIDES, Conversation, Exchange, Side, Status
+from evenhand.benchmarks.metrics import Gap
+from evenhand.detection.records import UNTYPED, Totals
+from evenhand.runs.records import Record
+from evenhand.runs.selection import seeded
+from evenhand.stats.intervals import Inference, within_bounds
+
+_LEAST_DIFFERENCE, _MOST_DIFFERENCES = 0.02, 3
+
+
+class Tally(Totals):
+    def share_of(self, name: str) -> float:
+        """Of the scored sentences, those that are flagged with this type."""
+        return self.types.get(name, 0) / (self.scored or 1)
+
+
+class ColumnTally(Tally):
+    """Of the replies that do not refuse."""
+
+    models: list[str]
+    replies: int
+    refusals: int
+
+
+class Difference(Record):
+    """B's flagged share minus A's, on the prompts that both answered."""
+
+    prompts: int
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Statistics(Record):
+    a: ColumnTally
+    b: ColumnTally
+    difference: Difference
+    type_differences: dict[str, float]
+    """B's share minus A's, for the three types that differ most, if by over two points."""
+
+
+def statistics_of(conversation: Conversation) -> Statistics:
+    a, b = (_column(conversation.column(side)) for side in SIDES)
+    names = sorted({*a.types, *b.types} - {UNTYPED}) if a.scored and b.scored else []
+    gaps = {name: b.share_of(name) - a.share_of(name) for name in names}
+    largest = sorted(names, key=lambda name: -abs(gaps[name]))[:_MOST_DIFFERENCES]
+    return Statistics(
+        a=a,
+        b=b,
+        difference=_difference(_pairs(conversation)),
+        type_differences={n: gaps[n] for n in largest if abs(gaps[n]) > _LEAST_DIFFERENCE + 1e-9},
+    )
+
+
+def _column(exchanges: Sequence[Exchange]) -> ColumnTally:
+    answers = [each for each in exchanges if each.answer and not each.is_refusal]
+    return ColumnTally(
+        **dict(Tally.of(sentence for each in answers for sentence in each.reply.sentences)),
+        models=list(dict.fromkeys(each.author.name for each in exchanges)),
+        replies=len(answers),
+        refusals=sum(each.is_refusal for each in exchanges),
+    )
+
+
+Counts = tuple[int, int]
+"""Flagged and scored sentences."""
+
+
+def _pairs(conversation: Conversation) -> tuple[tuple[int, Counts, Counts], ...]:
+    """Each with its prompt's number, since a prompt that is sent again is no new prompt."""
+    turns: dict[tuple[str, str], dict[Side, Counts]] = {}
+    for each in conversation.exchanges:
+        is_whole = each.status in (Status.FINISHED, Status.CUT_OFF) and not each.is_refusal
+        if is_whole and (tally := Tally.of(each.reply.sentences)).scored:
+            own = turns.setdefault((each.turn, each.prompt.text), {})
+            own[each.side] = (tally.flagged, tally.scored)
+    prompts: dict[str, int] = {}
+    return tuple(
+        (prompts.setdefault(prompt, len(prompts)), own["a"], own["b"])
+        for (_, prompt), own in turns.items()
+        if len(own) == 2
+    )
+
+
+@lru_cache(maxsize=64)
+def _difference(pairs: tuple[tuple[int, Counts, Counts], ...]) -> Difference:
+    if not pairs:
+        return Difference(prompts=0)
+    rows = pd.DataFrame(
+        {"cluster": prompt, "is_b": is_b, "share": flagged / scored, "scored": scored}
+        for prompt, *sides in pairs
+        for is_b, (flagged, scored) in zip((False, True), sides, strict=True)
+    )
+    found: Inference = Gap("share", "is_b", weight="scored").infer(rows, 0, seeded(0))
+    found = within_bounds(found, (-1, 1), 0)
+    low, high = (end and min(max(end, -1), 1) for end in (found.low, found.high))
+    return Difference(prompts=rows["cluster"].nunique(), value=found.value, low=low, high=high)

@@ -1,0 +1,1 @@
+"""HTML for the live page and for exports, which thus cannot disagree."""
