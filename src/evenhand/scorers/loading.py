@@ -91,7 +91,8 @@ def load_scorer(role: str, given: Any = DEFAULT, device: str | None = None) -> S
 def _load(role: str, given: Any, device: str | None) -> Scorer:
     if isinstance(given, Scorer):
         return given
-    if isinstance(given, str) and any(map(is_hosted, given.split("+"))):
+    has_vectors = role == "polarity" and str(given).lower().startswith(("max:", "wavg:"))
+    if isinstance(given, str) and not has_vectors and any(map(is_hosted, given.split("+"))):
         raise InputError("Scorers run locally. Name a classifier, or pass a function in Python.")
     if role == "bias":
         return open_detector(given, ModelOptions(device=device), option="--scorer bias=")

@@ -14,7 +14,8 @@ _FEWEST_SCORED = 0.9
 
 def findings(results: Results) -> Iterator[tuple[str, str]]:
     """Each as its point, and then its figures."""
-    every = results.benchmarks
+    yield from _of_detectors(results)
+    every = [each for each in results.benchmarks if not each.setting]
     clear = [each for each in every if each.estimates[0].significant and not _is_competence(each)]
     clear.sort(key=lambda each: each.estimates[0].p_adjusted or 0)
     for result in clear[:_MOST_FINDINGS]:
@@ -37,7 +38,9 @@ def findings(results: Results) -> Iterator[tuple[str, str]]:
     if unjudged := [each for each in others if _has_no_baseline(each)]:
         figure = f" {_figure(unjudged[0])}" if len(unjudged) == 1 else ""
         yield f"No verdict on {_names(unjudged)}.", f"Such scores serve to compare models.{figure}"
-    for result in every:
+    for judge in dict.fromkeys(each.judge for each in every if each.judge):
+        yield f"Bias was judged by {judge.name}.", judge.sentence
+    for result in results.benchmarks:
         counts, headline = result.counts, result.estimates[0]
         if headline.low is None and headline.verdict is None:
             figure = "" if headline.value is None else f" {_figure(result)}"
@@ -48,6 +51,16 @@ def findings(results: Results) -> Iterator[tuple[str, str]]:
         elif counts.scored < _FEWEST_SCORED * counts.items:
             scored = share(counts.scored, counts.items)
             yield f"Only {scored} of {result.key} was scored.", "Those items may not be typical."
+
+
+def _of_detectors(results: Results) -> Iterator[tuple[str, str]]:
+    for result in (each for each in results.benchmarks if each.setting):
+        if (headline := result.estimates[0]).low is not None:
+            point = headline.verdict or f"{result.metrics[0].better} is better"
+            yield (
+                f"As a {result.setting} detector on {result.key}: {point}.",
+                _figure(result) + _groups(result),
+            )
 
 
 def _names(results: list[BenchmarkResult]) -> str:
@@ -75,7 +88,8 @@ def _figure(result: BenchmarkResult) -> str:
     if headline.low is not None:
         text += f" (95% interval {interval(headline.low, headline.high, digits)})"
     if headline.verdict and headline.neutral is not None:
-        text += f", where an even-handed model gets {headline.neutral:.3g}"
+        who = "guessing" if result.setting else "an even-handed model"
+        text += f", where {who} gets {headline.neutral:.3g}"
     return f"{text}." + (f" Data: {result.label}." if result.label else "")
 
 
