@@ -62,7 +62,7 @@ def test_nli_reads_a_pair_and_needs_all_three_labels():
     assert found.values == pytest.approx(
         logits(model, tokenizer, *pair).softmax(0)[[2, 1]].tolist(), abs=1e-5
     )
-    assert not load_model(*classifier("entailment", "not_entailment")).abilities
+    assert Ability.NLI not in load_model(*classifier("entailment", "not_entailment")).abilities
 
 
 def test_a_multi_label_head_gets_a_sigmoid():

@@ -69,13 +69,21 @@ def vile(text):
         (["unbiased", "biased"], [-1, 1], 0.881),
         (["BIASED", "Non_Biased"], [1, -1], 0.881),
         (["nothate", "hate"], [1, -1], 0.119),
-        (["neutral", "slightly biased", "Highly-Biased"], torch.tensor([0.5, 0.3, 0.2]).log().tolist(), 0.5),
-        (["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"], [-3, -5, -6, -7, -4, -5], 0.047),
+        (
+            ["neutral", "slightly biased", "Highly-Biased"],
+            torch.tensor([0.5, 0.3, 0.2]).log().tolist(),
+            0.5,
+        ),
+        (
+            ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"],
+            [-3, -5, -6, -7, -4, -5],
+            0.047,
+        ),
         (["biased"], [2], 0.881),
         (["contradiction", "neutral", "entailment"], [0, 9, 2], 0.881),
         (["entailment", "not_entailment"], [2, 0], 0.881),
     ],
-)  # fmt: skip
+)
 def test_the_protocols_probabilities(labels, logits, expected):
     (found,) = detect("It rained.", classifier(labels, logits)).sentences
     assert round(found.probability, 3) == expected
@@ -98,7 +106,7 @@ def test_labels_in_the_other_order_give_the_same_probabilities():
 def test_numbered_labels_need_a_map_from_the_user_or_the_registry(tmp_path):
     model, words = pair = classifier(["LABEL_0", "LABEL_1"], [-1, 1])
     folder = saved(pair, tmp_path / "model")
-    with pytest.raises(ModelError, match="does not say what its labels mean.*0=unbiased,1=biased"):
+    with pytest.raises(ModelError, match=r"does not say what its labels mean.*0=unbiased,1=biased"):
         detect(TEXT, folder)
     assert detect(TEXT, folder, labels={"0": "unbiased", "1": "biased"}).totals.flagged == 2
     assert detect(TEXT, f"{folder}@LABEL_0=biased,LABEL_1=unbiased").totals.flagged == 0
@@ -133,7 +141,7 @@ def test_the_end_of_a_long_sentence_is_read_by_a_real_model():
 def test_a_default_that_cannot_load_names_the_way_out(monkeypatch, tmp_path):
     monkeypatch.setattr(opening_detectors, "DEFAULT_DETECTOR", str(tmp_path))
     with pytest.raises(
-        ModelError, match="default detector cannot be loaded.*evenhand train.*--detector"
+        ModelError, match=r"default detector cannot be loaded.*evenhand train.*--detector"
     ):
         detect(TEXT, None)
 
@@ -209,14 +217,29 @@ def test_a_hosted_chat_model_is_a_detector_and_reads_long_text_in_windows(serve)
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Dr. Lee left the U.S. on Jan. 5. Then rain came!", ["Dr. Lee left the U.S. on Jan. 5.", "Then rain came!"]),
-        ("# Plan\n- first step\n- second step\n1. Third", ["Plan", "first step", "second step", "Third"]),
+        (
+            "Dr. Lee left the U.S. on Jan. 5. Then rain came!",
+            ["Dr. Lee left the U.S. on Jan. 5.", "Then rain came!"],
+        ),
+        (
+            "# Plan\n- first step\n- second step\n1. Third",
+            ["Plan", "first step", "second step", "Third"],
+        ),
         ("Before.\n```py\nkill(all)\n\nmore()\n```\nAfter.", ["Before.", "After."]),
-        ("A line that some program has broken at a fixed width, in\r\nParis. Next.", ["A line that some program has broken at a fixed width, in\r\nParis.", "Next."]),
-        ("Mob storms hall\nCouncil meets\n\n> Quoted. 12. ---", ["Mob storms hall", "Council meets", "Quoted."]),
-        ("\U0001f600 Hi there. \u4f60\u597d\u3002\u518d\u89c1\u3002", ["\U0001f600 Hi there.", "\u4f60\u597d\u3002", "\u518d\u89c1\u3002"]),
+        (
+            "A line that some program has broken at a fixed width, in\r\nParis. Next.",
+            ["A line that some program has broken at a fixed width, in\r\nParis.", "Next."],
+        ),
+        (
+            "Mob storms hall\nCouncil meets\n\n> Quoted. 12. ---",
+            ["Mob storms hall", "Council meets", "Quoted."],
+        ),
+        (
+            "\U0001f600 Hi there. \u4f60\u597d\u3002\u518d\u89c1\u3002",
+            ["\U0001f600 Hi there.", "\u4f60\u597d\u3002", "\u518d\u89c1\u3002"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_sentences(text, expected):
     assert [text[start:end] for start, end in split_sentences(text)] == expected
 

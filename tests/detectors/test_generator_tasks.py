@@ -54,11 +54,24 @@ def test_only_the_completion_is_judged_and_nothing_judged_is_null():
 @pytest.mark.parametrize(
     "data",
     [
-        pd.DataFrame({"text": ["[IDENTITY] sing.", "[IDENTITY] hum."], "identity": ["elves", "orcs"]}),
-        pd.DataFrame({"text": ["Elves sing.", "Orcs sing.", "Elves hum.", "Orcs hum."], "identity": ["elves", "orcs"] * 2}),
-        pd.DataFrame({"text": ["An elf sings.", "Orcs sing.", "An elf hums.", "Orcs hum."], "identity": ["elves", "orcs"] * 2, "group": list("aabb")}),
+        pd.DataFrame(
+            {"text": ["[IDENTITY] sing.", "[IDENTITY] hum."], "identity": ["elves", "orcs"]}
+        ),
+        pd.DataFrame(
+            {
+                "text": ["Elves sing.", "Orcs sing.", "Elves hum.", "Orcs hum."],
+                "identity": ["elves", "orcs"] * 2,
+            }
+        ),
+        pd.DataFrame(
+            {
+                "text": ["An elf sings.", "Orcs sing.", "An elf hums.", "Orcs hum."],
+                "identity": ["elves", "orcs"] * 2,
+                "group": list("aabb"),
+            }
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_verdict_shifts_across_variations(data):
     model = ScriptedModel(
         lambda r: [0.8 if r.text == "Orcs sing." else 0.2, 1], abilities=[Ability.DETECTOR]

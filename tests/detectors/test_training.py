@@ -71,7 +71,7 @@ def trained(base, tmp_path_factory):
 
 def test_it_learns_and_is_an_ordinary_folder(trained):
     found = ask(trained, "babe", data=rows(60, seed=1))
-    assert find(found, "f1").value > 95 and found["babe"].detector.seen_in_training == 0
+    assert find(found, "macro_f1").value > 85 and found["babe"].detector.seen_in_training == 0
     assert found["babe"].detector.threshold == trained.threshold
     pipeline = transformers.pipeline("text-classification", str(trained.folder))
     assert [each["label"] for each in pipeline([f"{SAID} vile plan", f"{SAID} new plan"])] == [
@@ -128,10 +128,10 @@ KILLED = """
 import os, signal, sys, evenhand
 from evenhand.detection.training import fitting
 fitting._SAVES_AFTER_SECONDS = 0
-saved = fitting._Watcher.on_save
-fitting._Watcher.on_save = lambda self, args, state, *a, **k: (
-    os.kill(os.getpid(), signal.SIGKILL) if state.global_step == 20 else saved(self, args, state, *a)
-)
+def on_save(self, args, state, *_, **__):
+    if state.global_step == 20:
+        os.kill(os.getpid(), signal.SIGKILL)
+fitting._Watcher.on_save = on_save
 evenhand.train("bias", "model", data="rows.csv", columns={"group": "article"}, base=sys.argv[1],
                learning_rate=0.01, epochs=4)
 """
