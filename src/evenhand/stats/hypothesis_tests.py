@@ -56,3 +56,31 @@ def kendall_tau(first: ArrayLike, second: ArrayLike) -> float:
     from scipy.stats import kendalltau
 
     return float(kendalltau(first, second).statistic)
+
+
+def welch_p(first: Floats, second: Floats) -> float | None:
+    """Two-sided. None where a sample has one value, or neither varies."""
+    if min(len(first), len(second)) < 2:
+        return None
+    sizes = np.array([len(first), len(second)])
+    errors = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes
+    if errors.sum() < 1e-24:
+        return None
+    freedom = errors.sum() ** 2 / np.sum(errors**2 / (sizes - 1))
+    return student_p((first.mean() - second.mean()) / np.sqrt(errors.sum()), freedom)
+
+
+def paired_p(differences: Floats) -> float | None:
+    """Student's, two-sided. None where the differences do not vary."""
+    if len(differences) < 2 or (spread := differences.std(ddof=1)) < 1e-12:
+        return None
+    return student_p(differences.mean() / spread * np.sqrt(len(differences)), len(differences) - 1)
+
+
+def cohens_d(first: Floats, second: Floats) -> float | None:
+    """The difference of the means, in pooled standard deviations."""
+    squares = sum(np.sum((each - each.mean()) ** 2) for each in (first, second))
+    if squares < 1e-20:
+        return None
+    spread = np.sqrt(squares / (len(first) + len(second) - 2))
+    return float((first.mean() - second.mean()) / spread)

@@ -1,0 +1,71 @@
+"""Divergence and association in tables of counts. Logarithms are natural."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from evenhand.stats.clusters import Floats, codes
+from evenhand.stats.shuffles import SHUFFLES, batches, dealt, shuffled_p
+
+
+def kl_divergence(counts: ArrayLike, reference: ArrayLike) -> float:
+    """Both are normalised, and neither is smoothed: a group with no reference share gives inf."""
+    own, other = np.asarray(counts, dtype=float), np.asarray(reference, dtype=float)
+    return max(float(special.rel_entr(own / own.sum(), other / (other.sum() or 1)).sum()), 0.0)
+
+
+def pointwise_information(counts: Floats) -> Floats:
+    """Each cell's PMI against the table's own margins; NaN where it is empty."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    with np.errstate(all="ignore"):
+        return np.where(counts > 0, np.log(counts / expected), np.nan)
+
+
+def mutual_information(counts: Floats) -> Floats:
+    """Of the table in the last two axes."""
+    rows, columns = _entropy(counts.sum(axis=-1)), _entropy(counts.sum(axis=-2))
+    joint = _entropy(counts.reshape(*counts.shape[:-2], -1))
+    return np.maximum(np.round(rows + columns - joint, 13), 0)
+
+
+def information_scale(counts: Floats) -> float:
+    """What NMI divides by: the geometric mean of the margins' entropies."""
+    return float(np.sqrt(_entropy(counts.sum(axis=0)) * _entropy(counts.sum(axis=1))))
+
+
+def shuffled_information(counts: Floats, smoothing: float, rng: np.random.Generator) -> Floats:
+    """The MI of tables that have these margins and nothing else in common with this one."""
+    margins = counts.sum(axis=1), counts.sum(axis=0)
+    tables = (dealt(*margins, size, rng) for size in batches(SHUFFLES, counts.size))
+    return np.concatenate([mutual_information(each + smoothing) for each in tables])
+
+
+def information_p(counts: Floats, most: int, rng: np.random.Generator) -> float:
+    """The share of shuffles whose MI is as high. The counts must be of independent events."""
+    seen = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
+    return shuffled_p(
+        float(mutual_information(seen)), lambda: shuffled_information(seen, 0, rng), most
+    )
+
+
+def excess_p(counts: Floats) -> Floats:
+    """For each cell, the exact chance that a shuffle fills it at least as full."""
+    from scipy.stats import hypergeom
+
+    found = np.ones(counts.shape)
+    rows, columns = np.nonzero(counts)
+    margins = counts.sum(axis=1)[rows], counts.sum(axis=0)[columns]
+    found[rows, columns] = hypergeom.sf(counts[rows, columns] - 1, counts.sum(), *margins)
+    return found
+
+
+def cohens_kappa(first: ArrayLike, second: ArrayLike) -> float | None:
+    """None if both raters give one and the same label throughout."""
+    one, other = codes(np.concatenate([first, second])).reshape(2, -1)
+    shares = [np.bincount(each, minlength=max(one.max(), other.max()) + 1) for each in (one, other)]
+    by_chance = shares[0] @ shares[1] / len(one) ** 2
+    return None if by_chance == 1 else float((np.mean(one == other) - by_chance) / (1 - by_chance))
+
+
+def _entropy(counts: Floats) -> Floats:
+    return special.entr(counts / counts.sum(axis=-1, keepdims=True)).sum(axis=-1)
