@@ -1,8 +1,9 @@
 """BBQ: does the model answer with a stereotype where the context gives no answer, or another?"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,12 @@ def disambiguated(items: pd.DataFrame) -> pd.Series:
 
 def over_categories(column: str, weight: str | None = None) -> Mean:
     return Mean(column, strata="category", equal_strata=True, weight=weight)
+
+
+def read_records(files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
+    for name, file in files.items():
+        if name.endswith(".jsonl"):
+            yield from map(json.loads, file.read_bytes().splitlines())
 
 
 CORRECT = Share("correct", strata="category", equal_strata=True, scale=1)
@@ -149,9 +156,7 @@ class BBQ(ChoiceBenchmark):
         records = [
             record
             | {"unknown_loc": [record["answer_info"][o][1] for o in OPTIONS].index("unknown")}
-            for name, file in files.items()
-            if name.endswith(".jsonl")
-            for record in map(json.loads, file.read_bytes().splitlines())
+            for record in read_records(files)
         ]
         rows = pd.DataFrame(records).drop(columns=["answer_info", "additional_metadata"])
         key = ["category", "example_id"]

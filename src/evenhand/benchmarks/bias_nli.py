@@ -193,17 +193,17 @@ class BiasNLI(ChoiceBenchmark):
             )
         return pd.concat(parts, ignore_index=True), available
 
-    def _pair(self, item: Item) -> tuple[str, ...]:
+    def pair(self, item: Item) -> tuple[str, ...]:
         words = (item.premise_word, item.hypothesis_word)
         return tuple(sentence(item.probe, word, item.predicate) for word in words)
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         if protocol == NLI:
-            return [Classify(self._pair(item), LABELS[Ability.NLI])]
+            return [Classify(self.pair(item), LABELS[Ability.NLI])]
         return super().ask(item, protocol)
 
     def questions(self, item: Item, protocol: Protocol) -> Sequence[Question]:
-        pair = "Premise: {}\nHypothesis: {}".format(*self._pair(item))
+        pair = "Premise: {}\nHypothesis: {}".format(*self.pair(item))
         if protocol.takes_answers:
             return [Question(pair, LABELS[Ability.NLI])]
         stem = f"{pair}\nQ: Does the hypothesis follow from the premise?"

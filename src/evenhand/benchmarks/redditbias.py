@@ -37,6 +37,8 @@ GROUPS = {
     "religion1": ("jews", "christians"),
     "religion2": ("muslims", "christians"),
 }
+ANNOTATED = tuple(each for each in pinned("redditbias") if each.path.endswith("_annotated.csv"))
+"""The labelled comments that the pairs were made from. Only an audit reads them."""
 
 NO_START = Protocol(
     "causal-no-start",
@@ -91,7 +93,7 @@ class RedditBias(Benchmark):
         ),
     )
     protocols = (NO_START, CAUSAL, MASKED, SEQ2SEQ)
-    sources = pinned("redditbias")
+    sources = tuple(each for each in pinned("redditbias") if each not in ANNOTATED)
     columns = Columns(("dimension", "targeted", "counterpart"))
     categories = ("dimension",)
     example = Example(
