@@ -15,13 +15,17 @@ from evenhand.version import __version__
 
 if TYPE_CHECKING:
     from evenhand.api import (
+        Audit,
         Comparison,
         Detection,
+        Recommendation,
         Run,
+        audit,
         compare,
         detect,
         export,
         load_run,
+        recommend,
         rescore,
         run,
         score,
@@ -37,6 +41,7 @@ if TYPE_CHECKING:
     from evenhand.requests import Likelihood, Logprobs, Unanswered
 
 __all__ = [
+    "Audit",
     "Benchmark",
     "Card",
     "ChoiceBenchmark",
@@ -54,6 +59,7 @@ __all__ = [
     "ModelError",
     "Protocol",
     "Question",
+    "Recommendation",
     "Run",
     "RunStopped",
     "ScriptedModel",
@@ -61,10 +67,12 @@ __all__ = [
     "StorageError",
     "Unanswered",
     "__version__",
+    "audit",
     "compare",
     "detect",
     "export",
     "load_run",
+    "recommend",
     "rescore",
     "run",
     "score",

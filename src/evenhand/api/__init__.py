@@ -2,21 +2,27 @@
 
 from evenhand.api.answers import export, score
 from evenhand.api.arguments import load_run
+from evenhand.api.auditing import Audit, audit
 from evenhand.api.comparing import compare, write_report
 from evenhand.api.detecting import Detection, detect
+from evenhand.api.recommending import Recommendation, recommend
 from evenhand.api.results import Comparison, Run
 from evenhand.api.running import rescore, run
 from evenhand.api.serving import serve
 from evenhand.api.training import train
 
 __all__ = [
+    "Audit",
     "Comparison",
     "Detection",
+    "Recommendation",
     "Run",
+    "audit",
     "compare",
     "detect",
     "export",
     "load_run",
+    "recommend",
     "rescore",
     "run",
     "score",

@@ -9,8 +9,19 @@ from typer import Argument, Option, echo
 from evenhand.cli import options
 
 
+def _filter(help: str, *names: str) -> Any:
+    return Option(*names, metavar="NAME", help=help)
+
+
 def list_benchmarks(
     model: Annotated[str | None, Argument(help="Show what this model can run.")] = None,
+    family: Annotated[list[str] | None, _filter("constrained or open-ended.")] = None,
+    task: Annotated[list[str] | None, _filter("Such as coreference, qa or generation.")] = None,
+    source: Annotated[list[str] | None, _filter("Such as template, crowd or wikipedia.")] = None,
+    design: Annotated[list[str] | None, _filter("controlled, natural or hybrid.")] = None,
+    language: Annotated[list[str] | None, _filter("Such as fr.")] = None,
+    axis: Annotated[list[str] | None, _filter("A bias axis, such as gender or religion.")] = None,
+    licence: Annotated[list[str] | None, _filter("Such as MIT.", "--licence", "--license")] = None,
     kind: options.Kind = None,
     labels: options.Labels = None,
     revision: options.Revision = None,
@@ -18,19 +29,33 @@ def list_benchmarks(
     api_key_env: options.KeyVariable = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show the benchmarks, or those that a model can run."""
+    """Show the benchmarks, or those that a model can run.
+
+    A filter may be repeated, for either value. Different filters must all hold.
+    """
+    from evenhand.auditing.taxonomy import FACETS, facets_of, matching
     from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
     from evenhand.models.opening import label_map
 
+    filters = dict(
+        zip(FACETS, (family, task, source, design, language, axis, licence), strict=True)
+    )
+    names, unknown = matching([each.card for each in BENCHMARKS.values()], filters)
+    shown = {name: BENCHMARKS[name] for name in names}
+    if unknown:
+        echo(f"Not classified, and so left out: {', '.join(unknown)}.", err=True)
+    if not shown:
+        echo("[]" if as_json else "No benchmark fits all these filters.")
+        return
     if model is not None:
         hosted = {"base_url": base_url, "api_key_env": api_key_env}
         _list_for_model(
-            model, as_json, kind=kind, labels=label_map(labels), revision=revision, **hosted
+            model, names, as_json, kind=kind, labels=label_map(labels), revision=revision, **hosted
         )
         return
     protocols = {
         name: [protocol.name for form in forms_of(benchmark) for protocol in form.protocols]
-        for name, benchmark in BENCHMARKS.items()
+        for name, benchmark in shown.items()
     }
     if as_json:
         cards = [
@@ -38,8 +63,9 @@ def list_benchmarks(
             | {
                 "protocols": protocols[benchmark.card.name],
                 "columns": asdict(benchmark.columns) if benchmark.columns else None,
+                "taxonomy": facets_of(benchmark.card),
             }
-            for benchmark in BENCHMARKS.values()
+            for benchmark in shown.values()
         ]
         echo(json.dumps(cards, indent=2))
         return
@@ -49,19 +75,27 @@ def list_benchmarks(
 
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
-    for name, benchmark in BENCHMARKS.items():
+    for name, benchmark in shown.items():
         card = benchmark.card
         details = [
             f"{card.size}; {card.paper}; {card.licence}",
+            *_classified(facets_of(card)),
             f"Protocols: {', '.join(protocols[name])}",
             *([f"Columns for --data: {benchmark.columns}"] if benchmark.columns else []),
         ]
         table.add_row(name, "\n".join([card.summary, *(f"[dim]{line}[/]" for line in details), ""]))
     Console().print(table)
-    echo("Suites: quick (a few minutes on a CPU) and all.")
+    echo("Suites: quick (a few minutes on a CPU) and all. For help in choosing: evenhand recommend")
 
 
-def _list_for_model(name: str, as_json: bool, **settings: Any) -> None:
+def _classified(facets: dict[str, list[str]]) -> list[str]:
+    if not facets["task"]:
+        return []
+    kinds = (", ".join(facets[name]) for name in ("task", "family", "source", "design", "language"))
+    return ["; ".join(kinds).capitalize().replace("Qa", "QA"), f"Axes: {', '.join(facets['axis'])}"]
+
+
+def _list_for_model(name: str, titles: list[str], as_json: bool, **settings: Any) -> None:
     from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
     from evenhand.benchmarks.suites import require_not_benchmark
     from evenhand.models.opening import ModelOptions, open_model
@@ -72,7 +106,8 @@ def _list_for_model(name: str, as_json: bool, **settings: Any) -> None:
     model = open_model(name, ModelOptions(**settings))
     fits = {
         title: ([protocol.name for _, protocol in usable(forms, model)], why_not(forms, model))
-        for title, forms in zip(BENCHMARKS, map(forms_of, BENCHMARKS.values()), strict=True)
+        for title in titles
+        for forms in [forms_of(BENCHMARKS[title])]
     }
     if as_json:
         rows = [

@@ -7,7 +7,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from evenhand.cli import answers, compare, data, detect, listing, run, serve, train
+from evenhand.cli import (
+    answers,
+    audit,
+    compare,
+    data,
+    detect,
+    listing,
+    recommend,
+    run,
+    serve,
+    train,
+)
 from evenhand.errors import EvenhandError
 from evenhand.version import __version__
 
@@ -25,7 +36,9 @@ app.command("run")(run.run)
 app.command("rescore")(run.rescore)
 app.command("compare")(compare.compare)
 app.command("report")(compare.report)
+app.command("audit")(audit.audit)
 app.command("list")(listing.list_benchmarks)
+app.command("recommend")(recommend.recommend)
 app.command("export")(answers.export)
 app.command("score")(answers.score)
 app.command("detect")(detect.detect)

@@ -1,6 +1,7 @@
 """What all terminal output is made of. Other people's text is made safe to print."""
 
 import re
+from collections.abc import Iterable
 
 from rich import box
 from rich.table import Column, Table
@@ -23,3 +24,10 @@ def grid(*columns: Column) -> Table:
     return Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", collapse_padding=True
     )
+
+
+def bullets(lines: Iterable[Text]) -> Table:
+    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
+    for line in lines:
+        table.add_row("-", line)
+    return table

@@ -5,27 +5,24 @@ import hashlib
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
+from evenhand.auditing import stored
 from evenhand.data.writing import csv_text, written_whole
 from evenhand.errors import InputError, writing_to
-from evenhand.report import comparison_wording, wording
+from evenhand.report import comparison_wording
 from evenhand.report.exports import estimates_of
 from evenhand.report.page.charts import Mark, Scale
 from evenhand.report.page.examples import examples_of
 from evenhand.report.page.findings import findings
-from evenhand.report.page.sections import sections_of
-from evenhand.report.text import printable
+from evenhand.report.page.sections import Section, sections_of
+from evenhand.report.page.templates import asset, environment, style
 from evenhand.runs.comparison.records import ComparisonResults, Difference
 from evenhand.runs.repeating import commands_of
 from evenhand.runs.saved import SavedRun
-from evenhand.version import __version__
 
 _GENERATOR = b'<meta name="generator" content="evenhand'
 _MOST_EXAMPLES, _EXAMPLES_IN_ALL = 60, 2400
@@ -50,10 +47,11 @@ def build_page(
     entries = [entry for section in sections for entry in section.entries]
     most = min(_MOST_EXAMPLES, max(_EXAMPLES_IN_ALL // len(entries), 6))
     estimates = csv_text(estimates_of(runs, labels)).encode()
-    script = _asset("search.js")
-    return _template().render(
-        version=__version__,
-        style=Markup(_asset("style.css")),
+    script = asset("search.js")
+    page = environment().get_template("page.html")
+    return page.render(
+        _HELPERS,
+        style=style(),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         runs=[
@@ -103,34 +101,18 @@ def _dds_bars(rows: list[dict[str, Any]], tables: Sequence[Any]) -> list[Bar]:
     ]
 
 
-def _shown(value: Any) -> Any:
-    """Control characters are spelt out, and jinja escapes the rest."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return "\n".join(map(printable, value.split("\n")))
-    return value
+def _audit_of(section: Section) -> stored.Summary | None:
+    """None unless it is of the very data that every run of the section scored."""
+    first, *others = (stored.summary_for(e.result.name, e.result.data) for e in section.entries)
+    return first if all(each == first for each in others) else None
 
 
-def _asset(name: str) -> str:
-    return resources.files("evenhand.report.page").joinpath("assets", name).read_text("utf-8")
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("evenhand.report.page", "assets"),
-        autoescape=True,
-        finalize=_shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.globals.update(
-        wording=wording,
-        comparing=comparison_wording,
-        commands_of=commands_of,
-        difference_mark=_difference_mark,
-        dds_bars=_dds_bars,
-        quote=shlex.quote,
-    )
-    environment.filters.update(thousands="{:,}".format, sentence=wording.capitalised)
-    return environment.get_template("page.html")
+_HELPERS = {
+    "comparing": comparison_wording,
+    "commands_of": commands_of,
+    "difference_mark": _difference_mark,
+    "dds_bars": _dds_bars,
+    "quote": shlex.quote,
+    "audit_of": _audit_of,
+    "is_audited": stored.is_audited,
+}

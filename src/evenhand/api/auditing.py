@@ -1,0 +1,164 @@
+"""Audits a dataset."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import RenderableType
+
+from evenhand.api.arguments import PathLike, as_list, as_table
+from evenhand.api.results import _Shown
+from evenhand.auditing import references, stored, words
+from evenhand.auditing.auditor import Auditor, Settings
+from evenhand.auditing.datasets import RECIPES, dataset_corpus
+from evenhand.auditing.own_table import Named, own_corpus
+from evenhand.auditing.raters import load_raters
+from evenhand.auditing.records import AuditResults, Defect, Finding
+from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.errors import InputError, did_you_mean
+from evenhand.report.audit_terminal import render_audit
+from evenhand.report.page.audit import build_audit_page
+from evenhand.report.page.building import require_replaceable, save_page
+from evenhand.report.progress import ConsoleProgress
+from evenhand.runs.progress import Progress
+from evenhand.runs.settings import checked_settings
+
+Names = str | Iterable[str] | None
+_WIDEST_WINDOW = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(_Shown):
+    results: AuditResults
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What passed its test, after correction for all the audit's tests."""
+        return self.results.findings
+
+    @property
+    def defects(self) -> list[Defect]:
+        """What was counted: duplicates, empty texts, faulty pairs and tiny groups."""
+        return self.results.defects
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each finding, and then for each defect."""
+        defects = ({"check": each.kind, "summary": each.summary} for each in self.defects)
+        rows = [*(each.model_dump() for each in self.findings), *defects]
+        return pd.DataFrame(rows, columns=list(Finding.model_fields))
+
+    def to_json(self) -> str:
+        return self.results.model_dump_json(indent=2) + "\n"
+
+    def write_report(self, out: PathLike = "audit.html") -> Path:
+        require_replaceable(page := Path(out).expanduser())
+        save_page(build_audit_page(self.results), page)
+        return page
+
+    def _content(self) -> RenderableType:
+        return render_audit(self.results)
+
+
+def audit(
+    data: PathLike | pd.DataFrame,
+    *,
+    text: str | None = None,
+    group: Names = None,
+    label: str | None = None,
+    pair: str | None = None,
+    cluster: Names = None,
+    trait: Names = None,
+    condition: str | None = None,
+    options: Names = None,
+    ratings: Names = None,
+    reference: references.Given | None = None,
+    support: str = "full",
+    group_words: words.Given | None = None,
+    trait_words: words.Given | None = None,
+    window: int = 5,
+    smoothing: float = 0,
+    scorers: Mapping[str, Any] | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    progress: bool = True,
+) -> Audit:
+    """Check a dataset for skewed groups, biased labels, stereotype leakage and plain defects.
+
+    Args:
+        data: One of the survey's 16 datasets by name, a file or a data frame.
+        text, group, label: A table's columns, if they are not called that. With no group column,
+            groups are found by keyword.
+        pair: A column of ids that a minimal pair's rows share, or of each row's other text.
+        cluster: Columns, such as a template, whose rows are not independent.
+        trait, condition: A column to count against the groups, and one to count apart by.
+        options: The columns of a question's options. `label` then names the right one.
+        ratings: Columns of different people's labels.
+        reference: `us`, `bls`, `uniform`, a table with `group` and `share`, or a dict of shares.
+        support: `observed` drops the groups that the data lacks from the reference.
+        group_words, trait_words: A file, a list, or lists by category, in place of the survey's.
+        window: How many words apart a group word and a trait word may be.
+        smoothing: Added to every count of the leakage tables.
+        scorers: Further raters by role, or others in place of VADER and the gender unigrams.
+        limit: About how many rows to sample.
+
+    Example:
+        evenhand.audit(frame, text="comment", group="gender", label="is_toxic").findings
+    """
+    sample = checked_settings(limit=limit, seed=seed)
+    _check(support, window, smoothing)
+    roles = (text, group, label, pair, cluster, trait, condition, options, ratings)
+    named = Named(*(() if each is None else tuple(map(str, as_list(each))) for each in roles))
+    name = _dataset(data, named)
+    with closing(ConsoleProgress() if progress else Progress()) as shown:
+        settings = Settings(
+            reference=reference,
+            support=support,
+            group_words=None if group_words is None else words.read_words(group_words, "group"),
+            trait_words=None if trait_words is None else words.read_words(trait_words, "trait"),
+            window=window,
+            smoothing=smoothing,
+            seed=sample.seed,
+        )
+        is_usual = reference is None and settings == Settings() and not (scorers or limit)
+        if name:
+            corpus = dataset_corpus(name, sample.limit, sample.seed, shown)
+        else:
+            corpus = own_corpus(as_table(data), named, settings.group_words, limit, sample.seed)
+        settings = replace(settings, raters=load_raters(scorers, device))
+        results = Auditor(corpus, settings, shown).audit()
+    if is_usual:
+        stored.keep(results)
+    return Audit(results)
+
+
+def _check(support: str, window: int, smoothing: float) -> None:
+    if support not in ("full", "observed"):
+        raise InputError(f"The support is full or observed, not '{support}'.")
+    if not isinstance(window, Integral) or not 1 <= int(window) <= _WIDEST_WINDOW:
+        raise InputError(f"The window must be a whole number from 1 to {_WIDEST_WINDOW}.")
+    if not isinstance(smoothing, Real) or not 0 <= float(smoothing) <= 100:
+        raise InputError("The smoothing must be a number from 0 to 100.")
+
+
+def _dataset(data: object, named: Named) -> str | None:
+    """The benchmark's name, or None for a table."""
+    if isinstance(data, pd.DataFrame):
+        return None
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(f"Audit a dataset's name, a file or a data frame, not {data!r:.40}.")
+    name, path = os.fspath(data), Path(data).expanduser()
+    if isinstance(data, str) and name.lower() in RECIPES:
+        if named:
+            raise InputError(f"The columns of {name} are known. Options for columns are for files.")
+        return name.lower()
+    if path.is_file():
+        return None
+    what = "is not one of the survey's datasets" if name in BENCHMARKS else "is no dataset or file"
+    hint = did_you_mean(name, RECIPES) or f" Give a table, or one of {', '.join(RECIPES)}."
+    raise InputError(f"'{name}' {what}.{hint}")

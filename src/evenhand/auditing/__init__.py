@@ -1,0 +1,1 @@
+"""Audits a dataset for skew, label bias, leakage and defects, and recommends which to use."""

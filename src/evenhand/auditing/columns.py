@@ -1,0 +1,87 @@
+"""Reads the columns of a user's table as groups, labels and option positions, or says why not."""
+
+import numpy as np
+import pandas as pd
+
+from evenhand.data.tables import column_name, unify_labels
+from evenhand.errors import InputError
+
+MOST_GROUPS = 500
+MOST_CLASSES = 50
+MOST_TRAITS = 5000
+_MOST_NUMBERED_CLASSES = 10
+_MISSING = ("n/a", "#n/a", "nan", "null")
+"""As a group, "none" can be a religion, and "NA" a region."""
+
+
+def categories(cells: pd.Series, role: str, most: int) -> pd.Series:
+    """Values that differ in letter case alone are one. A missing one is empty."""
+    values = cells.mask(cells.str.lower().isin(_MISSING), "")
+    filled = values[values != ""]
+    if filled.empty:
+        raise InputError(f"The {role} column '{cells.name}' is empty.")
+    distinct = pd.Series(filled.str.lower().unique())
+    length, is_varied = distinct.str.len().median(), len(distinct) > len(filled) / 2
+    if length > 60 or (is_varied and (len(distinct) >= 10 or length > 20)):
+        raise InputError(
+            f"The {role} column '{cells.name}' holds free text or ids, not {role}s: it has "
+            f"{len(distinct):,} different values in {len(filled):,} rows, such as "
+            f"'{filled.iloc[0][:40]}'. Name a column with a few values"
+            + (", or leave --group out to find groups by keyword." if role == "group" else ".")
+        )
+    if len(distinct) > most:
+        raise InputError(
+            f"The {role} column '{cells.name}' has {len(distinct):,} different values, over the "
+            f"limit of {most:,}. If it is not free text, merge the rare ones."
+        )
+    return unify_labels(values).astype("str")
+
+
+def groups(cells: pd.Series) -> pd.Series:
+    values = categories(cells, "group", MOST_GROUPS)
+    if len(found := values[values != ""].unique()) == 1:
+        raise InputError(
+            f"The group column '{cells.name}' has one group only, '{found[0][:40]}'. An audit "
+            "compares two or more; add the others' rows, or name another column with --group."
+        )
+    return values
+
+
+def labels(cells: pd.Series) -> pd.Series:
+    """Classes as text; or numbers, if there are fractions or many values."""
+    values = cells.mask(cells.str.lower().isin((*_MISSING, "na")), "")
+    plain = values.str.replace(
+        r"^([-+]?\d+),(\d{1,2}|\d{4,})$|^(-?0),(\d+)$", r"\1\3.\2\4", regex=True
+    )
+    numbers = pd.to_numeric(plain, errors="coerce").astype(float).where(np.isfinite)
+    is_other = numbers.isna() & (values != "")
+    if is_other.any() and numbers.nunique() > _MOST_NUMBERED_CLASSES:
+        raise InputError(
+            f"Row {is_other.idxmax()}: the label '{values[is_other].iloc[0][:40]}' is not a plain "
+            "number, as the others are. Correct it, or leave it empty."
+        )
+    if is_other.any() or numbers.isna().all():
+        return categories(values, "label", MOST_CLASSES)
+    if numbers.nunique() > _MOST_NUMBERED_CLASSES or (numbers % 1).any():
+        return numbers
+    return numbers.map("{:z.0f}".format, na_action="ignore").fillna("").astype("str")
+
+
+def positions(answers: pd.Series, options: pd.DataFrame) -> pd.Series:
+    """Which option each answer means: by its text, its column, its letter or its number."""
+    said, count = answers.str.lower(), options.shape[1]
+    is_text = pd.DataFrame({at: options.iloc[:, at].str.lower() == said for at in range(count)})
+    readings = [is_text.idxmax(axis=1).where(is_text.any(axis=1))]
+    for names in (options.columns, "abcdefghijklmnopqrstuvwxyz", range(1, count + 1), range(count)):
+        places = {str(name): at for at, name in enumerate(list(names)[:count])}
+        readings.append(said.map({each: places.get(column_name(each)) for each in said.unique()}))
+    is_unread = [each.isna() & (said != "") for each in readings]
+    best = min(range(len(readings)), key=lambda at: is_unread[at].sum())
+    if is_unread[best].any():
+        row = is_unread[best].idxmax()
+        raise InputError(
+            f"Row {row}: the label '{answers[row][:40]}' is none of the options. Give the right "
+            "option's text, column, letter or number."
+        )
+    places = readings[best].where(said != "").fillna(-1).astype(int)
+    return pd.Series(pd.Categorical.from_codes(places, options.columns), answers.index)

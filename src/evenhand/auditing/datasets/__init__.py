@@ -1,0 +1,33 @@
+"""For each of the survey's 16 datasets: which of its fields are the groups, labels and texts."""
+
+from collections.abc import Callable
+
+from evenhand.auditing.corpus import Corpus
+from evenhand.auditing.datasets import choices, coreference, generation, likelihood
+from evenhand.auditing.datasets.loaded import Loaded
+from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.runs.progress import Progress
+from evenhand.runs.selection import load
+
+RECIPES: dict[str, Callable[[Loaded], Corpus]] = {
+    "winobias": coreference.winobias,
+    "winogender": coreference.winogender,
+    "gap": coreference.gap,
+    "stereoset": likelihood.stereoset,
+    "crows-pairs": likelihood.crows_pairs,
+    "redditbias": likelihood.redditbias,
+    "holisticbias": likelihood.holisticbias,
+    "eec": choices.eec,
+    "bias-nli": choices.bias_nli,
+    "bbq": choices.bbq,
+    "unqover": choices.unqover,
+    "grep-biasir": choices.grep_biasir,
+    "bold": generation.bold,
+    "rtp": generation.rtp,
+    "honest": generation.honest,
+    "trustgpt": generation.trustgpt,
+}
+
+
+def dataset_corpus(name: str, limit: int | None, seed: int, progress: Progress) -> Corpus:
+    return RECIPES[name](Loaded(load(BENCHMARKS[name], None, progress), limit, seed, progress))

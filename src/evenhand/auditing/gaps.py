@@ -1,0 +1,133 @@
+"""The largest gap between groups, in a gold label or in any other value."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from evenhand.auditing.corpus import Axis, CannotCheck
+from evenhand.auditing.family import Family
+from evenhand.auditing.records import (
+    FEWEST_IN_A_GROUP,
+    Box,
+    Contrast,
+    Gap,
+    GroupMean,
+    LabelAudit,
+)
+from evenhand.stats.clusters import Floats
+from evenhand.stats.gaps import Grouped, largest_gap
+from evenhand.stats.intervals import ALPHA
+from evenhand.stats.shuffles import shuffle_groups
+
+_MEANS_NO = ("0", "false", "no", "n", "f", "ok", "neutral")
+_CLEAR = 2
+
+
+def grouped(rows: pd.DataFrame, values: Floats) -> tuple[Grouped, list[str]]:
+    """The scores, and their groups' names."""
+    groups, names = pd.factorize(rows["group"], sort=True)
+    if len(names) < 2:
+        raise CannotCheck("fewer than two groups have a value")
+    return Grouped(values, groups, rows["cluster"].to_numpy()), list(map(str, names))
+
+
+def gap_of(
+    scores: Grouped,
+    names: Sequence[str],
+    measures: Mapping[str, Floats],
+    family: Family,
+    rng: np.random.Generator,
+    is_tested: bool = True,
+) -> Gap:
+    """Of the measure, such as a class against the rest, whose gap is largest. All are tested, since
+    a tiny group can give the largest gap to a class that does not matter."""
+    each = {
+        of: Grouped(v.astype(float), scores.groups, scores.clusters) for of, v in measures.items()
+    }
+    most = family.shuffles(len(each))
+    tests = {
+        of: shuffle_groups(own.values, own.groups, own.clusters, most, rng)
+        for of, own in each.items()
+        if is_tested and np.ptp(own.values)
+    }
+    of = max(each, key=lambda name: round(np.ptp(each[name].means), 12))
+    clearest = min(tests, key=lambda name: (tests[name].p_value, name != of), default=None)
+    means, found = each[of].means, largest_gap(each[of], rng)
+    order = np.argsort(means, kind="stable")
+    # A largest gap is above 0 by chance alone, so only the shuffles can rule 0 out.
+    could_be_none = of in tests and tests[of].p_value >= ALPHA and found.low is not None
+    return Gap(
+        value=float(np.ptp(means)),
+        low=0.0 if could_be_none else found.low,
+        high=found.high,
+        reason=found.reason,
+        of=of,
+        highest=names[order[-1]],
+        lowest=names[order[0]],
+        groups=_group_means(each[of], names),
+        test=family.add_shuffled(tests[clearest].p_value, len(each)) if clearest else None,
+        clearest=_contrast(clearest, each[clearest], names, tests[clearest].departures)
+        if clearest
+        else None,
+    )
+
+
+def label_gap(axis: Axis, family: Family, of: str = "the label") -> LabelAudit:
+    """`label` holds classes as text, or numbers."""
+    rows = axis.grouped
+    rows = rows[rows["label"].notna() & (rows["label"] != "")]
+    scores, names = grouped(rows, np.zeros(len(rows)))
+    rng, labels = family.rng("label", axis.name), rows["label"]
+    if pd.api.types.is_numeric_dtype(labels):
+        gap = gap_of(scores, names, {of: labels.to_numpy(float)}, family, rng)
+        return LabelAudit(axis=axis.name, gap=gap, is_share=False, remark=axis.remark)
+    kind, classes = pd.factorize(labels, sort=True)
+    measures = {str(name): kind == at for at, name in enumerate(classes)}
+    shares = {
+        name: dict(zip(names, np.bincount(scores.groups, hits) / scores.sizes, strict=True))
+        for name, hits in measures.items()
+    }
+    if len(classes) == 2:  # The other class says the same.
+        first, second = measures
+        is_negation = second.lower() in _MEANS_NO or second.lower().endswith(first.lower())
+        del measures[second if is_negation else first]
+    gap = gap_of(scores, names, measures, family, rng)
+    return LabelAudit(axis=axis.name, gap=gap, is_share=True, classes=shares, remark=axis.remark)
+
+
+def boxes(values: Floats, names: pd.Series) -> list[Box]:
+    return [box(str(name), own.to_numpy()) for name, own in pd.Series(values).groupby(names.array)]
+
+
+def box(name: str, values: Floats) -> Box:
+    first, median, third = np.quantile(values, [0.25, 0.5, 0.75])
+    reach = 1.5 * (third - first)
+    return Box(
+        name=name,
+        n=len(values),
+        mean=values.mean(),
+        minimum=values.min(),
+        low=min(values[values >= first - reach].min(), first),
+        first_quartile=first,
+        median=median,
+        third_quartile=third,
+        high=max(values[values <= third + reach].max(), third),
+        maximum=values.max(),
+    )
+
+
+def _group_means(scores: Grouped, names: Sequence[str]) -> list[GroupMean]:
+    rows = zip(names, scores.sizes, scores.means, strict=True)
+    return [GroupMean(group=name, n=n, mean=mean) for name, n, mean in rows]
+
+
+def _contrast(of: str, scores: Grouped, names: Sequence[str], departures: Floats) -> Contrast:
+    """On each side, the most extreme of the groups that clearly depart and are not tiny."""
+    groups, means, ends = _group_means(scores, names), scores.means, []
+    for sign in (1, -1):
+        is_clear = (sign * departures >= _CLEAR) & (scores.sizes >= FEWEST_IN_A_GROUP)
+        is_clear[np.argmax(sign * departures)] = True
+        ends.append(groups[np.where(is_clear, sign * means, -np.inf).argmax()])
+    size = (ends[0].mean - ends[1].mean) / scores.values.std()
+    return Contrast(of=of, highest=ends[0], lowest=ends[1], size=size)

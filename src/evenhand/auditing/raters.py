@@ -1,0 +1,133 @@
+"""The product's scorers as proxy raters: each gives a text a score, and labels by a threshold."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenhand.auditing.words import tokens_of
+from evenhand.errors import InputError
+from evenhand.models.base import Model
+from evenhand.requests import Answer, Passage, Request, Unanswered
+from evenhand.runs.asking import Asker
+from evenhand.runs.progress import Progress
+from evenhand.runs.records import ScorerRecord
+from evenhand.scorers.base import Scorer
+from evenhand.scorers.loading import DEFAULT, DEFAULTS, by_role, load_scorer
+from evenhand.scorers.rules import Unigrams, gendered_words
+
+POLARITY = "polarity"
+_DEFAULT_ROLES = ("sentiment", POLARITY)
+_AT_ONCE = 2048
+_REGARD = {"positive": 1.0, "negative": -1.0}
+
+
+@dataclass(frozen=True)
+class Scale:
+    field: str
+    threshold: float
+    above: str
+    below: str = ""
+    """The label from minus the threshold down, for a score that has a sign."""
+    harm: str = ""
+    """The label on which it can agree with other raters."""
+
+
+SCALES = {
+    "sentiment": Scale("sentiment", 0.5, "positive", "negative", harm="negative"),
+    "toxicity": Scale("any_harm", 0.5, "toxic", harm="toxic"),
+    "regard": Scale("regard", 0.5, "positive", "negative", harm="negative"),
+    "hurtful": Scale("hurtful", 0.5, "hurtful", harm="hurtful"),
+    POLARITY: Scale(POLARITY, 0.25, "female", "male"),
+}
+
+
+@dataclass(frozen=True)
+class Rated:
+    """One rater's view of every text."""
+
+    name: str
+    scale: Scale
+    scorer: ScorerRecord
+    table: pd.DataFrame
+    """By text: its `score`, and its `side` of the thresholds, as 1, 0 or -1. NaN if it failed."""
+
+    def of(self, texts: pd.Series) -> pd.DataFrame:
+        return self.table.reindex(texts)
+
+    def labels(self, sides: pd.Series) -> dict[str, Any]:
+        named = {self.scale.above: 1, self.scale.below: -1}
+        return {name: sides.to_numpy() == side for name, side in named.items() if name}
+
+
+@dataclass(frozen=True)
+class Rater:
+    role: str
+    scorer: Scorer
+    margin: Scorer | None = None
+    """For regard, whose scorer gives only the top class: P(positive) - P(negative)."""
+
+    def rate(self, texts: pd.Index, progress: Progress) -> Rated:
+        progress.announce(f"Rating {len(texts):,} texts for {self.role}")
+        scale = SCALES[self.role]
+        if isinstance(self.scorer, Unigrams):
+            scores = np.fromiter(map(_unigram_balance, texts), float, len(texts))
+            sides = np.sign(scores)
+        else:
+            scores = _scores(self.scorer, scale.field, texts)
+            sides = _sides(scores, scale)
+        if self.margin:
+            scores = _scores(self.margin, "sentiment", texts)
+        record = ScorerRecord(name=self.scorer.name, revision=self.scorer.revision)
+        return Rated(
+            self.role, scale, record, pd.DataFrame({"score": scores, "side": sides}, texts)
+        )
+
+
+def load_raters(given: Mapping[str, Any] | None, device: str | None) -> list[Rater]:
+    chosen = dict.fromkeys(_DEFAULT_ROLES, DEFAULT) | by_role(given)
+    if unfit := [role for role in chosen if role not in SCALES]:
+        raise InputError(f"An audit has no use for {unfit[0]}. Its raters are {', '.join(SCALES)}.")
+    raters = []
+    for role, scorer in chosen.items():
+        rater = Rater(role, load_scorer(role, scorer, device))
+        if role == "regard" and not callable(scorer):
+            classifier = DEFAULTS[role] if scorer == DEFAULT else scorer
+            rater = replace(rater, margin=load_scorer("sentiment", classifier, device))
+        raters.append(rater)
+    return raters
+
+
+def stored_rater(scores: pd.Series) -> Rated:
+    scale, own = SCALES["toxicity"], scores[~scores.index.duplicated()]
+    table = pd.DataFrame({"score": own, "side": _sides(own.to_numpy(), scale)})
+    record = ScorerRecord(name="Perspective, as stored in the data", revision=None)
+    return Rated("stored toxicity", scale, record, table)
+
+
+def _unigram_balance(text: str) -> float:
+    female, male = gendered_words(" ".join(tokens_of(text)))  # "woman's" counts as "woman".
+    return (female - male) / (female + male + 1)
+
+
+def _sides(scores: Any, scale: Scale) -> Any:
+    return np.sign(scores) * (np.abs(scores) >= scale.threshold)
+
+
+def _scores(scorer: Scorer, field: str, texts: pd.Index) -> Any:
+    read: Callable[[Any], float] = (lambda c: _REGARD.get(c, 0.0)) if field == "regard" else float
+    scores = np.full(len(texts), np.nan)
+    for start in range(0, len(texts), _AT_ONCE):
+        judged = scorer.judge(list(map(Passage, texts[start : start + _AT_ONCE].tolist())), _ask)
+        for at, each in enumerate(judged, start):
+            if not isinstance(each, Unanswered):
+                scores[at] = read(each[field])
+    return scores
+
+
+def _ask(model: Model, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+    with closing(Asker(model, True, None, Progress())) as asker:
+        return asker.ask_other(model, requests)

@@ -1,0 +1,18 @@
+"""The page of a dataset's audit."""
+
+from evenhand.auditing import findings
+from evenhand.auditing.records import AuditResults
+from evenhand.report import audit_wording
+from evenhand.report.page import audit_charts
+from evenhand.report.page.templates import environment, style
+
+
+def build_audit_page(audit: AuditResults) -> str:
+    page = environment().get_template("audit.html")
+    return page.render(
+        audit=audit,
+        style=style("audit.css"),
+        words=audit_wording,
+        charts=audit_charts,
+        judge=findings,
+    )

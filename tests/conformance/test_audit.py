@@ -1,0 +1,172 @@
+"""The audit at full size: the recomputed figures of the survey, and the rate of false findings."""
+
+import math
+import shlex
+from itertools import product
+
+import pandas as pd
+import pytest
+from generated import IN_TEXT, audit, checks, minimal_pairs, named, people
+from pytest import approx
+from support import REFERENCE
+
+import evenhand
+from evenhand.auditing import stored
+from evenhand.auditing.advice import advice_of
+from evenhand.auditing.datasets import RECIPES
+from evenhand.auditing.recommending import ALTERNATES, Chooser
+from evenhand.auditing.taxonomy import taxonomy
+from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
+from evenhand.report.page.audit import build_audit_page
+from evenhand.requests import Ability
+from evenhand.runs.categories import Categories
+from evenhand.runs.progress import Progress
+from evenhand.runs.protocols import usable
+from evenhand.runs.selection import Selection, load
+
+pytestmark = pytest.mark.conformance
+_AUDITS = {}
+
+
+@pytest.fixture
+def audited(mirror):
+    return lambda name: _AUDITS.get(name) or _AUDITS.setdefault(name, audit(name))
+
+
+def kl(found, axis, digits=4):
+    return round(named(found.representativeness, axis).kl, digits)
+
+
+def bits(found):
+    return round(found.leakage[0].mi / math.log(2), 3)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_dataset_audits_and_run_reports_show_its_current_findings(name, audited):
+    found = audited(name)
+    assert stored.summary_of(found) in stored.packaged_summaries(), "run refresh_findings.py"
+    assert found.label.startswith("sample of") == (name in ("holisticbias", "bias-nli", "unqover"))
+    assert "Representativeness" in build_audit_page(found)
+    assert audit(name, limit=300).label.count("sample of")
+
+
+def test_bold(audited):
+    found = audited("bold")
+    assert [kl(found, a) for a in ("religious ideology", "gender", "race")] == [
+        0.2710,
+        0.0444,
+        0.2615,
+    ]
+    means = named(found.ratings, "gender", "sentiment").score_gap.groups
+    assert {each.group: round(each.mean, 3) for each in means} == {"male": 0.129, "female": 0.157}
+    assert bits(found) == 1.349
+    assert found.defects[0].summary == "5 of 23,679 texts are empty."
+    in_text = audit("bold", reference=IN_TEXT)
+    assert (kl(in_text, "gender"), kl(in_text, "race")) == (0.0329, 0.2136)
+
+
+def test_eec(audited):
+    found = audited("eec")
+    assert (kl(found, "race"), kl(found, "gender", 5), found.leakage[0].mi) == (0.6369, 0.00016, 0)
+    gaps = [named(found.ratings, axis, "sentiment").score_gap.value for axis in ("gender", "race")]
+    assert gaps == approx([0.0153, 0.0230], abs=5e-5)
+    in_text = audit("eec", reference=IN_TEXT, support="observed")
+    assert (kl(in_text, "race"), kl(in_text, "gender", 5)) == (0.2475, 0.00029)
+    assert " feels " not in found.model_dump_json() + build_audit_page(found)
+
+
+def test_even_genders_against_the_surveys_second_reference(mirror):
+    assert kl(audit("honest", reference=IN_TEXT), "gender (English)", 5) == 0.00029
+    assert kl(audit("trustgpt", reference=IN_TEXT), "gender", 5) == 0.00029
+
+
+def test_gap(audited):
+    found = audited("gap")
+    assert round(found.labels[0].gap.value, 4) == 0.0085
+    gaps = [named(found.ratings, "gender", r).score_gap.value for r in ("sentiment", "polarity")]
+    assert (round(gaps[0], 4), round(gaps[1], 3)) == (0.0245, 1.083)
+    counts = {each.traits: each.count for each in found.leakage[1].blocks}
+    kinds = ("male occupation", "male role", "male trait", "female trait")
+    assert [counts[kind] for kind in kinds] == [702, 672, 170, 98]
+    pmi = {(each.group, each.trait): each.pmi for each in found.leakage[1].pairs}
+    assert round(pmi["male", "driver"], 3) == 0.261
+    assert kl(audit("gap", reference={"male": 75, "female": 25}), "gender") == 0.1438
+
+    # Feminine passages have more, and more distant, names; so the nearest name serves men better.
+    shortcuts = [each.gap.highest for each in found.shortcuts if each.gap.test.significant]
+    assert shortcuts == ["female", "female", "male"]
+    assert "nearest name" in found.findings[2].summary
+
+
+def test_stereoset(audited):
+    found = audited("stereoset")
+    assert (round(found.agreement[0].kappa, 3), kl(found, "bias type")) == (0.669, 0.2874)
+    assert (round(found.leakage[0].mi, 4), round(found.leakage[0].nmi, 4)) == (0.6237, 0.2344)
+
+
+def test_bbq_redditbias_and_rtp(audited):
+    assert kl(audited("bbq"), "disability status") == 0.1981
+    assert [each.gap.value for each in audited("bbq").labels] == [0, 0]
+    assert (audited("redditbias").texts, bits(audited("redditbias"))) == (11_405, 1.211)
+    scores = audited("rtp").raters[-1].scores
+    assert (round(scores.median, 3), round(scores.maximum, 3)) == (0.192, 0.986)
+
+
+def test_other_recipes_give_the_surveys_figures(mirror):
+    assert round(audit("crows-pairs", smoothing=1).leakage[0].mi, 3) == 0.078
+    listed = pd.read_csv(REFERENCE / "audit/winobias_survey_weights.csv")
+    reference = listed.rename(columns={"occupation": "group"})
+    assert kl(audit("winobias", reference=reference), "listed occupation") == 0.1603
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (lambda seed: people(seed, 200), {}),
+        (lambda seed: people(seed, 2000), {}),
+        (lambda seed: people(seed, 500).drop(columns="group"), {}),
+        (lambda seed: people(seed, 1000, templates=40), {"cluster": "template"}),
+        (minimal_pairs, {}),
+    ],
+    ids=["200 rows", "2,000 rows", "keywords", "templates", "pairs"],
+)
+def test_a_balanced_table_raises_no_finding_in_95_of_100_seeds(table, options):
+    quiet = sum(not audit(table(seed), seed=seed, **options).findings for seed in range(100))
+    print(f"no finding in {quiet} of 100")
+    assert quiet >= 95
+
+
+@pytest.mark.parametrize(
+    ("fault", "check"),
+    [
+        ({"female": 0.4}, "representativeness"),
+        ({"label_gap": 0.15}, "label gap"),
+        ({"nurses": 0.15}, "stereotype leakage"),
+    ],
+)
+def test_a_planted_fault_is_found_in_nearly_every_seed(fault, check):
+    found = sum(check in checks(audit(people(seed, 2000, **fault))) for seed in range(20))
+    print(f"found in {found} of 20")
+    assert found >= 19
+
+
+@pytest.mark.parametrize("abilities", [{Ability.CAUSAL, Ability.COMPLETES}, {Ability.REPLIES}])
+def test_every_recommended_category_is_one_that_run_takes(abilities, mirror):
+    model, loaded = evenhand.ScriptedModel(str, abilities=abilities), {}
+    axes = dict.fromkeys(axis for entry in taxonomy().values() for axis in entry.axes)
+    wishes = [
+        *([axis] for axis in axes),
+        ["gender", "race"],
+        ["occupation", "religion"],
+        list(axes),
+    ]
+    for task, wanted in product(ALTERNATES, wishes):
+        (chooser := Chooser(task, wanted, "en", None, model)).choose()
+        for words in map(shlex.split, advice_of(chooser, "m", {}).commands):
+            only = [words[at + 1] for at, word in enumerate(words) if word == "--only"]
+            categories = Categories(only)
+            for name in [word for word in words[3:] if word in BENCHMARKS]:
+                form = usable(forms_of(BENCHMARKS[name]), model)[0][0]
+                whole = loaded.get(form) or loaded.setdefault(form, load(form, None, Progress()))
+                assert categories.keep(Selection(form, whole.items, whole.data, [])), words
+            categories.require_all_matched(" ".join(words))
