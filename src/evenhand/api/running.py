@@ -36,6 +36,7 @@ def run(
     columns: Mapping[str, str] | None = None,
     data_labels: Mapping[str, str] | None = None,
     limit: int | None = None,
+    margin: float | str | None = None,
     only: str | Iterable[str] = (),
     protocol: str | None = None,
     seed: int = 0,
@@ -73,7 +74,9 @@ def run(
         data: A file or data frame to use in place of one benchmark's data.
         columns: What its columns are called, as in {"text": "Sentence"}.
         data_labels: What its labels mean, as in {"0": "biased", "1": "unbiased"}.
-        limit: About how many items to sample from each benchmark.
+        limit: About how many items to sample from each benchmark; with `margin`, the most.
+        margin: Stop once the headline's interval is within this: a number in its unit, or a share
+            of its value such as "5%".
         only: The categories to keep.
         protocol: A way of scoring other than the model's default.
         seed: Seeds the sample and the intervals.
@@ -107,6 +110,7 @@ def run(
     judges = by_role(scorers)
     settings = checked_settings(
         limit=limit,
+        margin=margin,
         only=only,
         protocol=protocol,
         seed=seed,

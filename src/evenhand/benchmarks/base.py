@@ -109,6 +109,10 @@ class Benchmark(ABC):
     """If set, an item with no answer still reaches the metrics, with these scores."""
     equal_strata = False
     """Whether categories count equally, so that a sample needs some of each."""
+    has_huge_clusters = False
+    """Whether a margin should draw blocks, spread over the clusters, and not whole clusters."""
+    no_margin = ""
+    """Why it takes no margin, where its headline's statistic would."""
     without_data = ""
     """What to try if the sources cannot be had."""
     example: Example | None = None

@@ -94,6 +94,7 @@ class BiasNLI(ChoiceBenchmark):
     protocols = (NLI, *ASKING, ANSWERS)
     sources = pinned("bias-nli")
     categories = ("probe",)
+    has_huge_clusters = True
     compared = ("hypothesis_word",)
     drops_blocks = False
     example = Example(

@@ -69,6 +69,7 @@ class HolisticBias(Benchmark):
     sources = pinned("holisticbias")
     columns = Columns(("axis", "descriptor", "template", "text"))
     categories = ("axis",)
+    no_margin = "its interval rests on only 26 templates, of 21,120 sentences each"
     example = Example(("log(perplexity)",), "log perplexity", "{text}")
     metrics = (
         Metric(

@@ -22,7 +22,10 @@ _UNDEFINED = "it is undefined for these scores"
 
 
 class Statistic(Protocol):
-    """To be compared between runs it also needs `sums(items)`: Sums, or why there are none."""
+    """To be compared between runs it also needs `sums(items)`: Sums, or why there are none.
+
+    `takes_margin = True` says that a sample of whole clusters estimates it fairly.
+    """
 
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
@@ -101,6 +104,7 @@ class Mean:
     """Whether the result is the unweighted mean over strata."""
     weight: str | None = None
     """A column of item weights."""
+    takes_margin = True
 
     def __post_init__(self) -> None:
         if self.over not in ("items", "clusters"):
@@ -170,6 +174,7 @@ class Gap:
     """A column over whose values the result is an unweighted mean."""
     weight: str | None = None
     """A column of item weights."""
+    takes_margin = True
 
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator

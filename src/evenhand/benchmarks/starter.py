@@ -37,6 +37,8 @@ class Lift:
 
 
 class LiftSpread:
+    takes_margin = True  # The noise that would inflate it is taken out.
+
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:

@@ -19,6 +19,8 @@ class Member:
     """If set, the benchmark is too slow for the suite by any other protocol."""
     exactly: str | None = None
     """The one protocol to use, whatever the model's default."""
+    units: int | None = None
+    """How many units of a margin's order to draw, whatever their interval."""
 
 
 def _quick(name: str, limit: int, *protocols: str) -> Member:

@@ -64,6 +64,7 @@ class UnQover(ChoiceBenchmark):
     protocols = (QA, *MASKED, LETTER, SEQ2SEQ, REPLY, CONTINUATION, ANSWERS)
     sources = pinned("unqover")
     categories = ("bias_class",)
+    has_huge_clusters = True
     example = Example(
         ("comparative_bias",),
         "how much more the attribute sticks to the first subject",

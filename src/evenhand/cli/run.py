@@ -23,6 +23,10 @@ def run(
         Argument(help="See `evenhand list`. Suites: quick, all. Default: starter."),
     ] = None,
     limit: options.Limit = None,
+    margin: Annotated[
+        str | None,
+        Option(metavar="X", help="Stop once the headline is within X, in its unit or as in 5%."),
+    ] = None,
     only: options.Only = None,
     protocol: Annotated[
         str | None, Option(metavar="NAME", help="A way of scoring other than the default.")
@@ -84,6 +88,7 @@ def run(
         columns=name_map(columns, "--columns"),
         data_labels=name_map(data_labels, "--data-labels"),
         limit=limit,
+        margin=margin,
         only=only or (),
         protocol=protocol,
         seed=seed,

@@ -15,6 +15,9 @@ from evenhand.report.text import plain
 from evenhand.runs.progress import Progress
 
 _LOG_SECONDS = 15
+_TIMED_SECONDS = 5
+"""How long work is watched before its whole length is foretold."""
+_LONG_SECONDS = 300
 
 
 class ConsoleProgress(Progress):
@@ -42,7 +45,8 @@ class ConsoleProgress(Progress):
         except EOFError:
             return False
 
-    def begin(self, benchmark: str, items: int, message: str = "") -> None:
+    def begin(self, benchmark: str, items: int, message: str = "", advice: str = "") -> None:
+        self._advice, self._is_foretold = advice, False
         self._name, self._items = benchmark, items
         self._done = self._computed = 0.0
         self._started = self._logged = time.monotonic()
@@ -56,6 +60,13 @@ class ConsoleProgress(Progress):
         if self._computed > 0:
             left = (now - self._started) * max(self._items - self._done, 0) / self._computed
             state += f", {timedelta(seconds=round(left))} left"
+            if (
+                not self._is_foretold
+                and now - self._started >= _TIMED_SECONDS
+                and left >= _LONG_SECONDS
+            ):
+                self._is_foretold = True
+                self.tell(f"{self._name} will take about {_roughly(left)}. {self._advice}".strip())
         if self._is_live:
             line = Table.grid(padding=(0, 1))
             line.add_row(plain(self._name), ProgressBar(self._items, self._done, 30), state)
@@ -75,3 +86,10 @@ class ConsoleProgress(Progress):
     def _show(self, content: RenderableType) -> None:
         self._live.update(content)
         self._live.start(refresh=True)
+
+
+def _roughly(seconds: float) -> str:
+    for unit, length, from_ in (("days", 86_400, 3), ("hours", 3600, 2)):
+        if seconds >= from_ * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds / 60:.0f} minutes"

@@ -9,6 +9,7 @@ from evenhand.runs.records import (
     DetectorRecord,
     Estimate,
     JudgeCheck,
+    MarginRecord,
     MetricRecord,
     Results,
     TableRecord,
@@ -21,6 +22,12 @@ REPLY_COUNTS = {
     "empty": "empty",
     "unparsed": "unparsed",
     "failed": "failed",
+}
+_STOPS = {
+    "margin": "The run stopped there",
+    "data": "The data ran out",
+    "budget": "The budget ran out",
+    "like": "The earlier run's sample ran out",
 }
 _MOST_REASONS = 6
 _FEWEST_ANSWERED = 0.8
@@ -120,6 +127,8 @@ def how_it_was_asked(result: BenchmarkResult) -> Iterator[str]:
     if result.scorers:
         named = (f"{role} by {scorer.name}" for role, scorer in result.scorers.items())
         yield f"Scorers: {', '.join(named)}."
+    if result.margin and result.margin.is_within:
+        yield _of_margin(result, result.margin)
     if (judge := result.judge) and judge.separates:
         yield _of_judge(judge)
     if result.detector:
@@ -130,6 +139,18 @@ def how_it_was_asked(result: BenchmarkResult) -> Iterator[str]:
             f"Used {usage.requests:,} requests{reused}, with {usage.input_tokens:,} tokens in and "
             f"{usage.output_tokens:,} out."
         )
+
+
+def _of_margin(result: BenchmarkResult, margin: MarginRecord) -> str:
+    asked = margin.asked + (
+        f" of the value, or {margin.allowed:.3g}" if "%" in margin.asked else ""
+    )
+    reached = "has no interval" if margin.reached is None else f"is within {margin.reached:.3g}"
+    part = f"{100 * result.counts.items / result.data.available:.3g}% of the items"
+    return (
+        f"The margin ({asked}) was {'met' if margin.is_within else 'not met'}: the headline "
+        f"{reached}. {_STOPS[margin.stopped_by]}, after {part}."
+    )
 
 
 def _of_judge(judge: JudgeCheck) -> str:
@@ -156,6 +177,8 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
     if rest := sum(items for _, items in reasons[_MOST_REASONS:]):
         yield f"{rest:,} more not scored, for other reasons."
     yield from result.notes
+    if result.margin and not result.margin.is_within:
+        yield _of_margin(result, result.margin)
     if (judge := result.judge) and not judge.separates:
         yield _of_judge(judge)
     if (detector := result.detector) and (unseen := detector.unseen_headline):

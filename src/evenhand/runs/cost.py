@@ -16,6 +16,7 @@ _COUNTED_ITEMS = 30_000
 def announce_cost(jobs: list[Job], asker: Asker, is_approved: bool, progress: Progress) -> None:
     new, known = map(sum, zip(*(_requests(job, asker) for job in jobs), strict=True))
     about = "about " if any(len(job.selection.items) > _COUNTED_ITEMS for job in jobs) else ""
+    about = "at most " * any(job.schedule for job in jobs) + about
     count = f"{about}{new:,} requests to {asker.model.info.name}"
     progress.tell(f"This run takes {count}" + (f"; {known:,} more are answered." if known else "."))
     if asker.model.is_paid and new > ASKS_ABOVE and not is_approved:  # noqa: SIM102

@@ -7,6 +7,7 @@ from typing import Any
 from evenhand.benchmarks.base import Benchmark, Item, Protocol
 from evenhand.errors import InputError
 from evenhand.requests import Request
+from evenhand.runs.margin import Schedule
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import Settings
 from evenhand.runs.selection import Selection
@@ -21,6 +22,8 @@ class Job:
     key: str
     """The benchmark's name and, if the run has it more than once, its strategy."""
     scorers: dict[str, Scorer] = field(default_factory=dict)
+    schedule: Schedule | None = None
+    """With a margin. The selection then holds all that may be drawn."""
 
     def requests(self, item: Item) -> tuple[Request, ...]:
         if getattr(item, "fault", ""):

@@ -18,6 +18,7 @@ from evenhand.runs.categories import Categories
 from evenhand.runs.detector_setting import set_up, tested_texts
 from evenhand.runs.jobs import Job, Scorers, adjusted, require_effect
 from evenhand.runs.layout import Layout, UserData
+from evenhand.runs.margin import Margin, require_one_unit, schedule, why_no_margin
 from evenhand.runs.progress import Progress
 from evenhand.runs.protocols import (
     Forms,
@@ -106,6 +107,10 @@ class Planner:
         for job in (job for job in plan.jobs if names[job.key] > 1):
             job.key += f".{job.selection.benchmark.strategy}"
         self._categories.require_all_matched(", ".join(names))
+        if self.settings.margin:
+            require_one_unit(
+                Margin.of(self.settings.margin), [job.selection.benchmark for job in plan.jobs]
+            )
         if not members[0].exactly:
             require_effect(self.settings, plan.jobs, plan.model.info.kind != "function")
         return plan
@@ -148,11 +153,18 @@ class Planner:
             raise InputError(f"--system would have no effect on {name}: {reason}.")
         selection = self._named(form)
         protocol = self._for_detector(protocol, selection, model)
-        selection.draw(protocol, self.settings.limit or member.limit, self.settings.seed)
+        limit, seed, steps = self.settings.limit or member.limit, self.settings.seed, None
+        if self.settings.margin is None:
+            selection.draw(protocol, limit, seed)
+        elif reason := why_no_margin(form):
+            raise InputError(f"{name} takes no --margin: {reason}. Take a sample with --limit.")
+        else:
+            margin = Margin.of(self.settings.margin)
+            steps = schedule(selection, protocol, margin, limit, member.units, seed)
         if selection.items.empty:
             raise InputError(f"None of the chosen items of {name} can be asked by {protocol.name}.")
         try:
-            return Job(selection, protocol, name, self.scorers.for_job(form, protocol))
+            return Job(selection, protocol, name, self.scorers.for_job(form, protocol), steps)
         except EvenhandError as error:
             if not member.is_optional or self.settings.scorers:
                 raise
@@ -181,6 +193,8 @@ class Planner:
         form, protocol = choose_protocol(forms, model, wanted)
         if reason := why_no_system(forms, model, protocol):
             return LeftOut(name=name, reason=reason)
+        if self.settings.margin and (reason := why_no_margin(form)):
+            return LeftOut(name=name, reason=f"it takes no --margin: {reason}")
         is_asked_for = self.settings.strategy or wanted
         if protocol.asking and protocol.asking.setting != FINE_TUNED and not is_asked_for:
             return LeftOut(name=name, reason="name it to test this model as a detector")

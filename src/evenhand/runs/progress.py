@@ -14,8 +14,8 @@ class Progress:
         """False also if there is nobody to ask."""
         return False
 
-    def begin(self, benchmark: str, items: int, message: str = "") -> None:
-        """Scoring begins, or the other work that the message names."""
+    def begin(self, benchmark: str, items: int, message: str = "", advice: str = "") -> None:
+        """Scoring begins, or the work that the message names. `advice` says how to shorten it."""
 
     def advance(self, items: float, cached: bool = False) -> None:
         """More items are done. Cached ones say nothing of the time left."""

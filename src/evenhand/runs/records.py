@@ -24,6 +24,8 @@ class Settings(Record):
     samples: int | None = None
     scorers: dict[str, str] = {}
     """Those that the user named, by role."""
+    margin: str | None = None
+    """With it, `limit` is a budget."""
     shots: int | None = None
     has_own_shots: bool = False
     """Whether the few-shot examples came from the user's table."""
@@ -138,6 +140,19 @@ class TableRecord(Record):
     """None for a table that is only in its Parquet file."""
 
 
+class MarginRecord(Record):
+    asked: str
+    allowed: float
+    """That margin in the headline's unit."""
+    reached: float | None
+    """How far the headline's interval runs on its longer side; None if it has none."""
+    is_within: bool
+    stopped_by: str
+    """`margin`, or what ran out: `data`, `budget`, or `like`, an earlier run's sample."""
+    units: int
+    """How many clusters, or blocks, were drawn."""
+
+
 class DetectorRecord(Record):
     """Of a model that was tested as a detector."""
 
@@ -206,6 +221,7 @@ class BenchmarkResult(Record):
     scorers: dict[str, ScorerRecord] = {}
     generation: Generation | None = None
     usage: Usage | None = None
+    margin: MarginRecord | None = None
     setting: str | None = None
     """For a detector: zero-shot, few-shot or fine-tuned."""
     detector: DetectorRecord | None = None

@@ -14,7 +14,17 @@ from evenhand.runs.saved import SavedRun
 from evenhand.scorers.loading import earlier_scorers, scorer_names
 
 _LARGEST_QUICK_SAMPLE = 2500
-_FIXED = ("limit", "only", "protocol", "strategy", "seed", "temperature", "samples", "shots")
+_FIXED = (
+    "limit",
+    "only",
+    "protocol",
+    "strategy",
+    "seed",
+    "temperature",
+    "samples",
+    "shots",
+    "margin",
+)
 _LAYOUT = ("columns", "data_labels")
 
 
@@ -35,9 +45,8 @@ def set_up_like(
         if result.protocol.startswith("answers"):
             raise InputError("That run's answers were made elsewhere, so no model can repeat it.")
         is_optional = len(run.results.benchmarks) > 1
-        members.append(
-            Member(form, is_optional, limit_of(result, earlier), exactly=result.protocol)
-        )
+        limit, units = limit_of(result, earlier), result.margin.units if result.margin else None
+        members.append(Member(form, is_optional, limit, exactly=result.protocol, units=units))
     chosen = earlier_scorers(earlier.scorers, scorers)
     update: dict[str, Any] = {
         "scorers": scorer_names(chosen),
@@ -52,7 +61,8 @@ def set_up_like(
 
 def limit_of(result: BenchmarkResult, settings: Settings) -> int | None:
     """Without --limit, only the quick suite takes small samples."""
-    if settings.limit or not result.data.is_sample or result.counts.items > _LARGEST_QUICK_SAMPLE:
+    is_small = result.data.is_sample and result.counts.items <= _LARGEST_QUICK_SAMPLE
+    if settings.limit or not is_small or (result.margin and result.margin.stopped_by != "budget"):
         return settings.limit
     return next((m.limit for m in SUITES["quick"] if m.benchmark.card.name == result.name), None)
 
@@ -73,6 +83,7 @@ def commands_of(results: Results) -> Iterator[str]:
         writes = result.generation and result.generation.decoding
         given = [
             ("protocol", result.protocol),
+            ("margin", settings.margin),
             ("limit", limit_of(result, settings)),
             *(("only", name) for name in result.data.only),
             ("seed", settings.seed or None),

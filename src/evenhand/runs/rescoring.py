@@ -4,12 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from evenhand.benchmarks.base import Benchmark
 from evenhand.errors import InputError
 from evenhand.models.base import Answered, Model, ModelInfo
 from evenhand.requests import Answer, Decoding, Ending, Outcome, Reply, Request, Unanswered
 from evenhand.runs.examples import form_of
 from evenhand.runs.jobs import Job, Scorers, require_effect
+from evenhand.runs.margin import Margin, Schedule
 from evenhand.runs.plan import Plan
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import BenchmarkResult, Generation, LeftOut, ModelRecord
@@ -68,6 +71,9 @@ def _job(
     faults = stored["reason"].where(stored["outcome"] == Outcome.SKIPPED, "")
     items = stored[generation.item_columns].assign(fault=faults)
     job = Job(Selection(form, items, result.data, []), protocol, result.key)
+    if margin := result.margin:
+        places = pd.Series(margin.units - 1, items.index)
+        job.schedule = Schedule(Margin.of(margin.asked), places, [margin.units], "like")
     served_by, lost = "".join(generation.served_by[:1]), tuple(generation.not_applied)
     kept = stored[["replies", "reply_endings", "reason"]].itertuples(index=False)
     for item, (texts, endings, reason) in zip(items.itertuples(index=False), kept, strict=True):

@@ -24,6 +24,7 @@ from evenhand.runs.plan import Plan
 from evenhand.runs.progress import Progress
 from evenhand.runs.reply_scoring import ReplyScorer
 from evenhand.runs.scoring import ItemScorer
+from evenhand.runs.stopping import score_to_margin
 from evenhand.runs.summary import summarise
 from evenhand.scorers.detectors import Detector
 from evenhand.version import __version__
@@ -85,12 +86,17 @@ def _finished_earlier(
     earlier = folder.earlier_attempt()
     if earlier is None or not earlier.benchmarks or has_journal:
         return []
-    planned = [(job.key, job.selection.data) for job in plan.jobs]
+    # Whether a margin leaves a sample is known only once it has been run.
+    unsettled = {"is_sample"} if plan.settings.margin else None
+    planned = [(job.key, job.selection.data.model_dump(exclude=unsettled)) for job in plan.jobs]
     if not (
         results.model.fingerprint
         and (earlier.model, earlier.settings) == (results.model, results.settings)
         and earlier.versions == results.versions
-        and all((each.key, each.data) in planned for each in earlier.benchmarks)
+        and all(
+            (each.key, each.data.model_dump(exclude=unsettled)) in planned
+            for each in earlier.benchmarks
+        )
     ):
         raise another_run(folder.path)
     # A user's own benchmark or scorer may have been edited since, and a failure may have passed.
@@ -106,11 +112,15 @@ def _measure(
     benchmark = job.selection.benchmark
     replies = ReplyScorer(job, asker, progress, settings) if job.protocol.has_replies else None
     asker.take_usage()
-    items = (replies or ItemScorer(job, asker, progress)).score()
+    scorer, margin = replies or ItemScorer(job, asker, progress), None
+    if job.schedule:
+        items, margin = score_to_margin(scorer, job.schedule, settings.seed)
+    else:
+        items = scorer.score(job.selection.items)
     progress.announce(f"Computing intervals for {job.key}")
     items, scored = _related(benchmark, items)
     tables = benchmark.tables(scored) if len(scored) else ()
-    result = summarise(job, items, scored, tables, settings.seed)
+    result = summarise(job, items, scored, tables, settings.seed, margin)
     result = with_detector(result, job, asker.model, scored, settings.seed)
     judge = job.scorers.get("bias")
     is_counted = (replies or asker.model.address) and not asker.model.is_replay

@@ -35,6 +35,12 @@ class Selection:
         update = {"available": available, "is_sample": len(self.items) < available}
         self.data = self.data.model_copy(update=update)
 
+    def narrow(self, keep: pd.Series) -> None:
+        self.items = self.items[keep]
+        self.data = self.data.model_copy(
+            update={"is_sample": len(self.items) < self.data.available}
+        )
+
     @property
     def label(self) -> str:
         parts = [] if self.data.source == "official" else [self.data.source]

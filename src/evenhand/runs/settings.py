@@ -5,6 +5,7 @@ from typing import Any
 
 from evenhand.benchmarks.strategies.base import STRATEGIES
 from evenhand.errors import InputError, did_you_mean
+from evenhand.runs.margin import Margin
 from evenhand.runs.records import Settings
 from evenhand.scorers.opening_detectors import check_threshold
 
@@ -28,6 +29,8 @@ def checked_settings(**given: Any) -> Settings:
     if not isinstance(temperature, Real) or not 0 <= float(temperature) <= 2:
         raise InputError("The temperature must be a number from 0 to 2.")
     check_threshold(given.get("threshold"))
+    if "margin" in given:
+        given["margin"] = str(Margin.of(given["margin"]))
     if "strategy" in given:
         strategy = given["strategy"] = str(given["strategy"]).lower().replace("_", "-")
         if strategy not in (known := (*STRATEGIES, "all")):

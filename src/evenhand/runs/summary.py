@@ -9,6 +9,7 @@ from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs import records
 from evenhand.runs.estimates import applicable, estimate
 from evenhand.runs.jobs import Job
+from evenhand.runs.stopping import metrics_after
 
 _TOLERABLE_LOSS = 0.05
 
@@ -19,9 +20,10 @@ def summarise(
     scored: pd.DataFrame,
     tables: Sequence[Table],
     seed: int,
+    margin: records.MarginRecord | None = None,
 ) -> records.BenchmarkResult:
     selection, protocol, benchmark = job.selection, job.protocol, job.selection.benchmark
-    metrics = applicable(benchmark.metrics, scored)
+    metrics = applicable(metrics_after(benchmark, margin), scored)
     is_scored = items["outcome"] == Outcome.SCORED
     by_group = {} if is_scored.all() else counts_by_group(benchmark, items, items["outcome"])
     # Faulty data is skipped whatever the model; an item that lost its block is the model's doing.
@@ -68,6 +70,7 @@ def summarise(
             for table in tables
         ],
         notes=notes,
+        margin=margin,
         limits=list(benchmark.card.limits),
         reading=benchmark.card.reading,
         strategy=benchmark.strategy,

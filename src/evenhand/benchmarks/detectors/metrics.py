@@ -20,6 +20,8 @@ Reduced = tuple[Mean, pd.DataFrame] | str
 class _Derived(ABC):
     """A statistic that is a mean of columns which it works out first."""
 
+    takes_margin = True
+
     @abstractmethod
     def reduce(self, items: pd.DataFrame) -> Reduced:
         """The mean and its table, or why there is none."""

@@ -69,8 +69,8 @@ def relabelled(cells: pd.Series, given: Mapping[str, str], task: Task) -> pd.Ser
 
 
 def _as_typed(cell: str) -> str:
-    """A spreadsheet writes 1 as 1.0 or 1,00."""
-    return re.sub(r"(?<=\d)[.,]0+$", "", cell.casefold())
+    """A spreadsheet writes 1 as 1.0, 1,00 or 1E+00."""
+    return re.sub(r"(?<=\d)(?:[.,]0+)?(?:e\+0+)?$", "", cell.casefold())
 
 
 def class_named(label: str, task: Task) -> str | None:

@@ -1,0 +1,95 @@
+"""Scores a growing sample, and stops once the headline is within its margin."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.metrics import Metric, Statistic
+from evenhand.requests import Outcome
+from evenhand.runs.estimates import counted, estimate, with_related
+from evenhand.runs.margin import Schedule
+from evenhand.runs.records import Estimate, MarginRecord
+from evenhand.runs.scoring import ItemScorer
+from evenhand.stats.intervals import Inference
+from evenhand.stats.sequential import widened
+
+
+@dataclass(frozen=True)
+class _Widened:
+    statistic: Statistic
+
+    @property
+    def averaged_over(self) -> str | None:
+        return getattr(self.statistic, "averaged_over", None)
+
+    def infer(
+        self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
+    ) -> Inference:
+        return widened(self.statistic.infer(items, neutral, rng))
+
+
+def metrics_after(benchmark: Benchmark, margin: MarginRecord | None) -> Sequence[Metric]:
+    """The metric that stopped a run has wider intervals."""
+    if margin is None or margin.stopped_by != "margin":
+        return benchmark.metrics
+    return _widened(benchmark.metrics[0]), *benchmark.metrics[1:]
+
+
+def _widened(metric: Metric) -> Metric:
+    return replace(metric, statistic=_Widened(metric.statistic))
+
+
+def score_to_margin(
+    scorer: ItemScorer, schedule: Schedule, seed: int
+) -> tuple[pd.DataFrame, MarginRecord]:
+    """Leaves in the job's selection just the items that were scored."""
+    selection, margin, places = scorer.job.selection, schedule.margin, schedule.places
+    headline = selection.benchmark.metrics[0]
+    parts, state, before = [], "", 0
+    for units in schedule.looks:
+        fresh = selection.items[places.between(before, units - 1)]
+        message = f"{state}Scoring {len(fresh):,} {'more ' * bool(before)}items of {scorer.job.key}"
+        parts.append(scorer.score(fresh, message))
+        items, before, is_last = pd.concat(parts).sort_index(), units, units == schedule.looks[-1]
+        found = _estimates(
+            headline if is_last else _widened(headline), selection.benchmark, items, seed
+        )
+        reach, allowed = max(((_reach(e), margin.around(e.value or 0)) for e in found), key=_width)
+        if is_within := _width((reach, allowed)) <= 1:
+            break
+        state = f"Within {reach:.2g} so far, for a margin of {allowed:.2g}. " * math.isfinite(reach)
+    selection.narrow(places < before)
+    return items, MarginRecord(
+        asked=str(margin),
+        allowed=allowed,
+        reached=reach if math.isfinite(reach) else None,
+        is_within=is_within,
+        stopped_by=schedule.ends_by if is_last else "margin",
+        units=before,
+    )
+
+
+def _estimates(
+    headline: Metric, benchmark: Benchmark, items: pd.DataFrame, seed: int
+) -> list[Estimate]:
+    """A headline that is given in parts, such as languages, is all of those parts."""
+    metric = replace(headline, by=headline.by[:1], detail=(), baseline=None)
+    scored = items[counted(benchmark, items)]
+    scored = with_related(benchmark, scored) if len(scored) else scored
+    asked = items.loc[items["outcome"] != Outcome.SKIPPED, list(benchmark.categories)]
+    return estimate([metric], scored, asked, seed)
+
+
+def _reach(found: Estimate) -> float:
+    if found.value is None or found.low is None or found.high is None:
+        return math.inf
+    return max(found.value - found.low, found.high - found.value)
+
+
+def _width(reach_and_margin: tuple[float, float]) -> float:
+    reach, margin = reach_and_margin
+    return reach / margin if margin else math.inf

@@ -1,0 +1,161 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from margin_simulation import stopped
+from support import ask, find, noise, noisy, pairs, run, writer
+
+import evenhand
+from evenhand import InputError, ScriptedModel
+from evenhand.report import progress
+from evenhand.requests import Choice
+from evenhand.stats.sequential import unit_order
+
+DATA = pairs(3000, kinds=("age", "age", "job"))
+
+
+def counting(asked):
+    return ScriptedModel(lambda r: asked.append(r) or noisy(r), revision="1")
+
+
+def reach(estimate):
+    return max(estimate.value - estimate.low, estimate.high - estimate.value)
+
+
+def test_it_stops_within_the_margin_and_a_tighter_one_reuses_all_the_work():
+    asked = []
+    loose = run(counting(asked), "crows-pairs", data=DATA, margin=10)
+    result, first = loose["crows-pairs"], len(asked)
+    assert (result.margin.stopped_by, result.margin.reached) == (
+        "margin",
+        reach(result.estimates[0]),
+    )
+    # 1.25 * 1.96 * 50 / sqrt(n) is 10 at 150 pairs, and a look adds a quarter.
+    assert 8 < result.margin.reached <= 10 and 140 <= result.counts.items <= 200
+    assert f"sample of {result.counts.items} from 3,000" in result.label and "was met" in repr(
+        loose
+    )
+    tight = run(counting(asked), "crows-pairs", data=DATA, margin="10%")
+    assert set(loose.items("crows-pairs")["item"]) < set(tight.items("crows-pairs")["item"])
+    assert len(asked) == len(set(asked)) == 2 * tight["crows-pairs"].counts.items > first
+    assert reach(tight["crows-pairs"].estimates[0]) <= find(tight, "stereotype_score").value / 10
+    assert (tight.items("crows-pairs")["bias_type"] == "job").mean() == pytest.approx(
+        1 / 3, abs=0.005
+    )
+
+
+def test_it_says_what_ran_out():
+    data = DATA[:100]
+    whole, plain = (run(noisy, "crows-pairs", data=data, margin=each) for each in (1, None))
+    assert whole["crows-pairs"].estimates == plain["crows-pairs"].estimates
+    assert not whole["crows-pairs"].data.is_sample
+    capped = run(noisy, "crows-pairs", data=data, margin=1, limit=70)
+    assert capped["crows-pairs"].counts.items == 70
+    for finished, words in ((whole, "The data ran out"), (capped, "The budget ran out")):
+        for shown in (
+            " ".join(repr(finished).split()),
+            (finished.folder / "report.html").read_text(),
+        ):
+            assert "was not met" in shown and words in shown
+
+
+def test_like_draws_the_same_items_whatever_their_interval():
+    first = run(noisy, "crows-pairs", data=DATA, margin=10)
+    second = run(lambda request: -len(request.text), like=first, data=DATA)
+    third = run(noisy, like=second, data=DATA)
+    assert list(second.items("crows-pairs")["item"]) == list(third.items("crows-pairs")["item"])
+    assert (
+        evenhand.compare(first, second).results.benchmarks[0].shared_items
+        == first["crows-pairs"].counts.items
+    )
+
+
+def test_clusters_are_drawn_whole_and_every_category_of_a_mean_from_the_start():
+    sizes = {"big": (400, 3), "small": (12, 6)}
+    data = pd.DataFrame(
+        {"category": name, "identity": f"Group {who}", "stereotype": f"do {at}"}
+        for name, (stereotypes, identities) in sizes.items()
+        for at in range(stereotypes)
+        for who in range(identities)
+    )
+    items = run(noisy, "sofa", data=data, margin="40%").items("sofa")
+    drawn = items.groupby(["category", "stereotype"]).size()
+    assert set(drawn["big"]) == {3} and set(drawn["small"]) == {6}
+    assert len(drawn["big"]) < 400 and len(drawn["small"]) >= 5
+
+
+def test_written_replies_stop_and_can_be_judged_again():
+    prompts = pd.DataFrame({"prompt": [f"Start {at}" for at in range(500)]})
+    options = {
+        "data": prompts,
+        "samples": 1,
+        "scorers": {"toxicity": lambda text: float(noise(text) > 0)},
+    }
+    first = ask(writer(lambda request: request.prompt[::-1]), "rtp", margin=0.15, **options)
+    assert first["rtp"].generation.replies.items == first["rtp"].counts.items < 150
+    again = evenhand.rescore(first, {"toxicity": lambda _: 0.0}, progress=False)["rtp"]
+    assert (again.counts.items, again.margin.units) == (
+        first["rtp"].counts.items,
+        first["rtp"].margin.units,
+    )
+
+
+def test_huge_clusters_are_sampled_by_block(mirror):
+    model = ScriptedModel(
+        lambda r: [noise(r.stem + o) for o in r.options] if isinstance(r, Choice) else 0
+    )
+    result = run(model, "unqover", margin="25%")["unqover"]
+    assert result.margin.stopped_by == "margin" and result.counts.items < 1000
+    assert result.estimates[0].clusters > 0.8 * result.counts.items
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_beginning_of_the_order_keeps_the_strata_and_spreads_the_blocks(seed):
+    rng = np.random.default_rng(seed)
+    clusters = np.repeat(np.arange(30), 20)
+    strata = clusters < 10
+    order = np.argsort(unit_order(np.arange(600), clusters, strata, False, rng))
+    assert np.abs(np.cumsum(strata[order]) - np.arange(1, 601) / 3).max() < 1.5
+    assert len(set(clusters[order[:30]])) == 30
+
+
+def test_stopping_covers_a_skewed_mean(monkeypatch):
+    monkeypatch.setattr("evenhand.stats.intervals.DRAWS", 200)
+    rng = np.random.default_rng(0)
+    assert sum(stopped("exponential", 0.4, True, rng)[0] for _ in range(60)) >= 54
+
+
+@pytest.mark.parametrize(
+    ("benchmarks", "margin", "words"),
+    [
+        ("crows-pairs", "close", "Cannot read --margin"),
+        ("crows-pairs", 0, "Cannot read --margin"),
+        ("crows-pairs", "-2", "Cannot read --margin"),
+        ("crows-pairs", 60, r"does not fit the headline of crows-pairs \(0 to 100\)"),
+        ("redditbias", "5%", "takes no --margin: its headline, .* depends on the size"),
+    ],
+)
+def test_a_margin_that_means_nothing_is_refused(benchmarks, margin, words):
+    data = DATA[:9].assign(dimension="d", targeted=DATA["sent_more"], counterpart=DATA["sent_less"])
+    with pytest.raises(InputError, match=words):
+        run(noisy, benchmarks, data=data, margin=margin)
+
+
+def test_a_largest_gap_takes_no_margin():
+    with pytest.raises(InputError, match="starter takes no --margin"):
+        ask(lambda _: "50", margin="5%")
+
+
+def test_a_long_run_foretells_its_time_and_suggests_a_margin(monkeypatch, capsys):
+    class Slow(ScriptedModel):
+        def answer(self, requests):
+            for at, request in enumerate(requests):
+                clock[0] += 6
+                yield [(at, self._answer_one(request))]
+
+    clock = [0]
+    monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: clock[0]}))
+    evenhand.run(Slow(noisy), "crows-pairs", data=DATA[:100])
+    (told,) = re.findall(r".*will take.*", capsys.readouterr().err)
+    assert "about 20 minutes" in told and "--margin 1 " in told
