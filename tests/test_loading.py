@@ -113,7 +113,7 @@ def test_a_users_object_is_scored_exactly_and_left_as_it_was():
     ("auto_class", "evidence"),
     [
         (transformers.AutoModel, "its checkpoint lacks cls.predictions"),
-        (transformers.AutoModelForTokenClassification, "it is a BertForTokenClassification"),
+        (transformers.AutoModelForMultipleChoice, "it is a BertForMultipleChoice"),
     ],
 )
 def test_a_checkpoint_without_a_trained_head_is_refused(tmp_path, auto_class, evidence):
