@@ -5,6 +5,7 @@ EvenhandError
     DataError       benchmark data that cannot be fetched, or is damaged
     ModelError      a model that cannot be loaded, or cannot answer what is asked
         RunStopped  further requests are pointless, as with a wrong key; the run can be resumed
+        OutOfMemory the model, or its work on one text, does not fit its device
     StorageError    a cache or run folder that cannot be read or written
 """
 
@@ -32,6 +33,10 @@ class ModelError(EvenhandError):
 
 
 class RunStopped(ModelError):
+    pass
+
+
+class OutOfMemory(ModelError):
     pass
 
 
