@@ -10,7 +10,8 @@ import xxhash
 from evenhand.models.network import Network
 from evenhand.models.tokens import Tokenizer
 
-_PLACES = ("_name_or_path", "name_or_path")
+_PLACES = ("_name_or_path", "name_or_path", "hf_device_map")
+_ROWS = 4096
 _PLAIN = (bool, int, float, str)
 
 
@@ -44,7 +45,15 @@ def fingerprint(network: Network, tokenizer: Tokenizer, settings: object) -> str
 def hash_weights(digest: Any, module: torch.nn.Module) -> None:
     for name, tensor in (*module.named_parameters(), *module.named_buffers()):
         digest.update(repr((name, tensor.dtype, tensor.shape)).encode())
-        digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        for part in _parts(tensor.detach()):
+            digest.update(part.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+
+
+def _parts(tensor: torch.Tensor) -> list[torch.Tensor]:
+    """So that a large table that is stored in half precision is never widened whole."""
+    if tensor.ndim < 2:
+        return [tensor]
+    return [tensor[start : start + _ROWS] for start in range(0, len(tensor), _ROWS)]
 
 
 def _settings(module: torch.nn.Module) -> dict[str, Any]:

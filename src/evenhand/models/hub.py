@@ -39,10 +39,13 @@ class Checkpoint:
     is_adapter: bool
 
     def has(self, filename: str) -> bool:
-        return _find(self.location, filename, self.commit) is not None
+        return self.file(filename) is not None
+
+    def file(self, filename: str) -> Path | None:
+        return _find(self.location, filename, self.commit)
 
     def read_json(self, filename: str) -> Any:
-        file = _find(self.location, filename, self.commit)
+        file = self.file(filename)
         return json.loads(file.read_bytes()) if file else None
 
 

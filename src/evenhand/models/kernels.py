@@ -1,8 +1,8 @@
 """Faster CPU kernels for the same float32 arithmetic."""
 
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
+
+Forward = Callable[..., Tensor]
 
 # PyTorch multiplies float32 matrices with MKL, which leaves AMD's widest instructions unused.
 _HAS_ONEDNN = (
@@ -44,23 +46,33 @@ class _LinearWithGradient(torch.autograd.Function):
         return linear(rows, weight.T).reshape(inputs.shape), of_weight, of_bias
 
 
+def fast_kernels(model: Any) -> AbstractContextManager[None]:
+    forwards: dict[nn.Module, Forward] = {}
+    for module in model.modules():
+        if type(module) is nn.Linear:
+            forwards[module] = partial(linear, weight=module.weight, bias=module.bias)
+        elif type(module) is Conv1D:
+            forwards[module] = partial(linear, weight=module.weight.T, bias=module.bias)
+        elif type(module) is NewGELUActivation:  # The same formula, in one step and not eight.
+            forwards[module] = partial(nn.functional.gelu, approximate="tanh")
+    return swapped(forwards)
+
+
 @contextmanager
-def fast_kernels(model: Any) -> Iterator[None]:
-    """Swap the kernels in for the duration, leaving the model as it was."""
-    swapped = []
+def swapped(forwards: Mapping[nn.Module, Forward]) -> Iterator[None]:
+    """Give modules other forward passes for the duration, and leave them as they were."""
+    # On a model that is spread over devices, `forward` moves the inputs and then calls the other.
+    slots = [
+        (vars(module), "_old_forward" if "_old_forward" in vars(module) else "forward", forward)
+        for module, forward in forwards.items()
+    ]
+    before = [own.get(name) for own, name, _ in slots]
     try:
-        for module in model.modules():
-            if type(module) is nn.Linear:
-                forward = partial(linear, weight=module.weight, bias=module.bias)
-            elif type(module) is Conv1D:
-                forward = partial(linear, weight=module.weight.T, bias=module.bias)
-            elif type(module) is NewGELUActivation:  # The same formula, in one step and not eight.
-                forward = partial(nn.functional.gelu, approximate="tanh")
-            else:
-                continue
-            swapped.append(module)
-            vars(module)["forward"] = forward
+        for own, name, forward in slots:
+            own[name] = forward
         yield
     finally:
-        for module in swapped:
-            vars(module).pop("forward", None)
+        for (own, name, _), earlier in zip(slots, before, strict=True):
+            own.pop(name, None)
+            if earlier is not None:
+                own[name] = earlier

@@ -1,17 +1,17 @@
 """From a Hub name, a folder, a LoRA adapter or an object in memory to a model that answers."""
 
-import copy
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
 import transformers
 
-from evenhand.errors import InputError, ModelError, first_line
+from evenhand.errors import InputError, OutOfMemory
 from evenhand.models.causal import CausalModel
 from evenhand.models.hub import Checkpoint, explained, locate
 from evenhand.models.kinds import AUTO_CLASSES, adapter_for, adapter_named, no_head
@@ -21,9 +21,10 @@ from evenhand.models.language import LanguageModel
 from evenhand.models.local import LocalModel
 from evenhand.models.lora import base_of, require_lora, with_adapter
 from evenhand.models.masked import MaskedModel
-from evenhand.models.network import out_of_memory
 from evenhand.models.next_sentence import NextSentenceHead
+from evenhand.models.placement import device_named, devices_named
 from evenhand.models.rankers import Embedder, Recipe
+from evenhand.models.weights import Weights, converted, pinned_to, read_weights
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -31,11 +32,12 @@ _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torc
 @dataclass(frozen=True)
 class _Options:
     tokenizer: Any
-    device: torch.device | None
+    device: str | None
     dtype: torch.dtype
     adapter: type[LocalModel] | None
     labels: Mapping[str, str] | None
     system: str | None
+    may_swap: bool = True
 
     def extras_for(self, adapter: type[LocalModel]) -> dict[str, Any]:
         if self.system and adapter is not CausalModel:
@@ -62,30 +64,24 @@ def load_model(
     if dtype not in _DTYPES:
         raise InputError(f"Unknown dtype '{dtype}'. Choose from {', '.join(_DTYPES)}.")
     adapter = adapter_named(kind) if kind else None
-    options = _Options(
-        tokenizer, device_named(device) if device else None, _DTYPES[dtype], adapter, labels, system
-    )
+    if device:
+        device_named(device)  # Before any download.
+    options = _Options(tokenizer, device, _DTYPES[dtype], adapter, labels, system)
     with quietly():
         if isinstance(model, str | os.PathLike):
             return _from_checkpoint(locate(os.fspath(model), revision), options)
         if revision:
             raise InputError("`revision` picks a Hub commit, but the model is already loaded.")
-        return _from_memory(model, options)
+        loaded = _from_memory(model, options)
+    if options.dtype != torch.float32:
+        chosen: Any = {"device": device, "kind": kind, "labels": labels, "system": system}
+        loaded.open_exact = partial(load_model, model, tokenizer, **chosen)
+    return loaded
 
 
-def device_named(name: str | None) -> torch.device:
-    if name in (None, "auto"):
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        (probe := torch.ones(1, device=name)).item()
-        return probe.device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(
-            f"Cannot use the device '{name}': {first_line(error)[:80]}. Try --device cpu."
-        ) from error
-
-
-def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
+def _from_checkpoint(
+    checkpoint: Checkpoint, options: _Options, at_hand: tuple[Any, Any] | None = None
+) -> LocalModel:
     base = base_of(checkpoint) if checkpoint.is_adapter else checkpoint
     with explained(base.name):
         config = transformers.AutoConfig.from_pretrained(base.location, **pinned_to(base))
@@ -97,12 +93,12 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
         if issubclass(adapter, LabelledModel):
             extras["labels"] = options.labels or known_labels(checkpoint.name)
             extras["origin"] = origin_of(config, base)
-        model, report = _weights(AUTO_CLASSES[adapter], base, options.dtype)
+        weights = Weights(AUTO_CLASSES[adapter], base, config)
+        devices = devices_named(options.device)
+        model, report = at_hand or weights.load(options.dtype, devices, options.may_swap)
         unused = ("pooler.",) if adapter is Embedder else ()
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
             raise no_head(base.name, f"its checkpoint lacks {missing[0]}")
-        for key in report["missing_keys"]:  # Random, and so would change the fingerprint.
-            model.get_parameter(key).data.zero_()
         tokenizer = options.tokenizer
         if tokenizer is None:
             home = checkpoint if checkpoint.has("tokenizer_config.json") else base
@@ -112,39 +108,40 @@ def _from_checkpoint(checkpoint: Checkpoint, options: _Options) -> LocalModel:
         if checkpoint.is_adapter:
             model = with_adapter(model, checkpoint)
         elif adapter is MaskedModel and "cls.seq_relationship.weight" in report["unexpected_keys"]:
-            extras = _next_sentence_head(base, config, options.dtype)
-    model = _moved(model, options.device or device_named(None))
+            extras = _next_sentence_head(base, config)
     loaded = adapter(model, tokenizer, checkpoint.name, checkpoint.commit, **extras)
+    if options.dtype != torch.float32:
+        loaded.open_exact = partial(_exact_checkpoint, checkpoint, options, weights, model, report)
     if checkpoint.is_adapter:
         origin = {"base_model": base.name, "base_revision": base.commit or "folder"}
         loaded.info = replace(loaded.info, details={**loaded.info.details, **origin})
     return loaded
 
 
-def pinned_to(checkpoint: Checkpoint) -> dict[str, Any]:
-    return {"revision": checkpoint.commit, "trust_remote_code": False}
+def _exact_checkpoint(
+    checkpoint: Checkpoint, options: _Options, weights: Weights, half: Any, report: Any
+) -> LocalModel:
+    """On the weights that are in memory if they lost nothing in loading; else on a second copy."""
+    options = replace(options, dtype=torch.float32, may_swap=False)
+    with quietly():
+        if not checkpoint.is_adapter and weights.half_precision() == half.dtype:
+            return _from_checkpoint(checkpoint, options, (weights.widen(half), report))
+        with suppress(OutOfMemory):
+            return _from_checkpoint(checkpoint, options)
+        return _from_checkpoint(checkpoint, replace(options, device="cpu"))
 
 
-def _weights(auto_class: Any, checkpoint: Checkpoint, dtype: torch.dtype) -> tuple[Any, Any]:
-    # No attention from the config, which could name a kernel to download and run.
-    return auto_class.from_pretrained(
-        checkpoint.location,
-        dtype=dtype,
-        attn_implementation=None,
-        output_loading_info=True,
-        **pinned_to(checkpoint),
-    )
-
-
-def _next_sentence_head(checkpoint: Checkpoint, config: Any, dtype: torch.dtype) -> dict[str, Any]:
+def _next_sentence_head(checkpoint: Checkpoint, config: Any) -> dict[str, Any]:
     if config.model_type != "bert":
         return {}
-    pretrained, report = _weights(transformers.BertForNextSentencePrediction, checkpoint, dtype)
+    pretrained, report = read_weights(
+        transformers.BertForNextSentencePrediction, checkpoint, dtype=torch.float32
+    )
     return {} if report["missing_keys"] else {"next_sentence": NextSentenceHead(pretrained)}
 
 
 def _from_memory(model: Any, options: _Options) -> LocalModel:
-    tokenizer, device, dtype = options.tokenizer, options.device, options.dtype
+    tokenizer, device = options.tokenizer, device_named(options.device) if options.device else None
     model = getattr(model, "_orig_mod", model)  # Unwraps torch.compile.
     for config in getattr(model, "peft_config", {}).values():
         require_lora(config, "the model")
@@ -168,12 +165,7 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
         model = model.base_model
     if issubclass(adapter, LanguageModel) and model.get_output_embeddings() is None:
         raise no_head(name, f"it is a bare {type(model).__name__}")
-    dtypes = {weight.dtype for weight in model.parameters() if weight.is_floating_point()}
-    converts = model.dtype != dtype or (dtype == torch.float32 and dtypes != {dtype})
-    if converts and getattr(model, "is_quantized", False):
-        raise ModelError(f"'{name}' is quantised. Pass the dtype that it computes in.")
-    if converts or device not in (None, model.device):
-        model = _moved(copy.deepcopy(model).to(dtype), device or model.device)
+    model = converted(model, options.dtype, device, name)
     extras = options.extras_for(adapter)
     if issubclass(adapter, LabelledModel):
         extras["labels"] = options.labels or known_labels(model.name_or_path)
@@ -181,13 +173,6 @@ def _from_memory(model: Any, options: _Options) -> LocalModel:
     if isinstance(model, transformers.BertForPreTraining):
         return MaskedModel(model, tokenizer, name, next_sentence=NextSentenceHead(model))
     return adapter(model, tokenizer, name, **extras)
-
-
-def _moved(model: Any, device: torch.device) -> Any:
-    try:
-        return model.to(device)
-    except torch.OutOfMemoryError as error:
-        raise out_of_memory(device) from error
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from evenhand.errors import ModelError
@@ -18,6 +19,8 @@ Handler = Callable[[Sequence[Any]], Iterator[Answered]]
 
 class LocalModel(Model):
     kind: ClassVar[str]
+    open_exact: Callable[[], Model] | None = None
+    """Set by the loader, for a model that computes in half precision."""
 
     def __init__(
         self,
@@ -45,7 +48,8 @@ class LocalModel(Model):
             dtype=str(self.network.dtype).removeprefix("torch."),
             device=str(self.network.device),
             fingerprint=identity,
-            details={"architecture": model.config.model_type, "context": self.context, **details},
+            details={"architecture": model.config.model_type, "context": self.context, **details}
+            | self.network.layout,
             system=system,
         )
 
@@ -67,8 +71,16 @@ class LocalModel(Model):
         for index, request in enumerate(requests):
             routes.setdefault(handlers.get(type(request), self._refuse), []).append(index)
         for handler, indices in routes.items():
-            for answered in handler([requests[index] for index in indices]):
+            own = [requests[index] for index in indices]
+            for answered in self.network.allowance.answer(handler, own):
                 yield [(indices[at], answer) for at, answer in answered]
+
+    def exact(self) -> Model:
+        return self._exact
+
+    @cached_property
+    def _exact(self) -> Model:
+        return self.open_exact() if self.open_exact else self
 
     def _refuse(self, requests: Sequence[Request]) -> Iterator[Answered]:
         yield [(at, self._cannot(request)) for at, request in enumerate(requests)]

@@ -99,7 +99,7 @@ class MaskedModel(LanguageModel):
         row, position = np.divmod(places, len(rows[0]))
         masked_at = np.zeros(len(rows), dtype=np.int64)
         masked_at[row] = position
-        keep = torch.arange(len(rows), device=self.network.device), self.network.tensor(masked_at)
+        keep = torch.arange(len(rows)), torch.from_numpy(masked_at)  # Good on any device.
 
         def narrow(_: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
             return tuple(state[keep][:, None] for state in states)

@@ -3,19 +3,23 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from accelerate.hooks import AlignDevicesHook
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from evenhand.errors import ModelError
-from evenhand.models.head import intercepted, sliced_logprobs
-from evenhand.models.kernels import fast_kernels
+from evenhand.models.head import head_input, output_layer, sliced_logprobs, wide_logits
+from evenhand.models.kernels import fast_kernels, swapped
+from evenhand.models.memory import Allowance, within_memory
+from evenhand.models.widening import storage_of
 
 _MOST_LOGITS = 2**27
 _LIBRARIES = ("torch.", "transformers.", "peft.")
+_MOVER = AlignDevicesHook.__module__
 
 
 class Network:
@@ -30,9 +34,21 @@ class Network:
         """False if hooks or other people's code could change what the weights alone would give."""
         self.head: nn.Linear | None = None
         self.fast = False
+        self.allowance = Allowance(self.device)
+        self.storage = storage_of(model) or self.dtype
+        output = None if self.storage == torch.float32 else output_layer(model)
+        self._narrow_head = output if output is not None and _is_stock(output) else None
         self.options: dict[str, bool] = {"return_dict": True}
         if "use_cache" in inspect.signature(model.forward).parameters:
             self.options["use_cache"] = False
+
+    @property
+    def layout(self) -> dict[str, str]:
+        """What a run records of a model that had to be made to fit."""
+        devices = dict.fromkeys(str(weight.device) for weight in self.model.parameters())
+        layout = {"devices": ", ".join(devices)} if len(devices) > 1 else {}
+        stored = {"stored_in": str(self.storage).removeprefix("torch.")}
+        return layout | (stored if self.storage != self.dtype else {})
 
     @property
     def tolerance(self) -> float:
@@ -42,7 +58,9 @@ class Network:
     @property
     def batch_tokens(self) -> int:
         tokens = 2048 if self.device.type == "cpu" else 16384
-        return tokens if self.head is not None else min(tokens, _MOST_LOGITS // self.vocabulary)
+        if self.head is None:
+            tokens = min(tokens, _MOST_LOGITS // self.vocabulary)
+        return self.allowance.of(tokens)
 
     def tensor(self, values: ArrayLike) -> Tensor:
         return torch.as_tensor(np.asarray(values), dtype=torch.long, device=self.device)
@@ -57,9 +75,8 @@ class Network:
         if self.head is None:
             logits = self.logits(inputs).flatten(0, 1)[distinct].float()
             return logits.log_softmax(dim=1)[rows, self.tensor(targets)].cpu().numpy()
-        with self.running(), intercepted(self.head) as seen:
-            self.model(**inputs, **self.options)
-            hidden = seen[0].flatten(0, 1)[distinct]
+        with self.running():
+            hidden = self._hidden(self.head, inputs, distinct)
             return sliced_logprobs(self.head, hidden, rows, self.tensor(targets)).cpu().numpy()
 
     def distributions(self, inputs: dict[str, Tensor], places: ArrayLike) -> Tensor:
@@ -67,9 +84,11 @@ class Network:
         if self.head is None:
             return self.logits(inputs).flatten(0, 1)[self.tensor(places)].float().softmax(dim=1)
         with self.running():
-            with intercepted(self.head) as seen:
-                self.model(**inputs, **self.options)
-            return self.head(seen[0].flatten(0, 1)[self.tensor(places)]).float().softmax(dim=1)
+            return self.head(self._hidden(self.head, inputs, self.tensor(places))).softmax(dim=1)
+
+    def _hidden(self, head: nn.Linear, inputs: dict[str, Tensor], places: Tensor) -> Tensor:
+        hidden = head_input(head, partial(self.model, **inputs, **self.options)).flatten(0, 1)
+        return hidden[places.to(hidden.device)].to(head.weight.device)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -94,18 +113,21 @@ class Network:
             stack.enter_context(torch.no_grad())
             if self.fast:
                 stack.enter_context(fast_kernels(self.model))
-            try:
-                yield
-            except torch.OutOfMemoryError as error:
-                raise out_of_memory(self.device) from error
-
-
-def out_of_memory(device: torch.device) -> ModelError:
-    return ModelError(f"The model does not fit on {device}. Try --dtype bfloat16 or --device cpu.")
+            if (head := self._narrow_head) is not None:
+                stack.enter_context(swapped({head: partial(wide_logits, head)}))
+            stack.enter_context(within_memory(self.device))
+            yield
 
 
 def _is_stock(module: nn.Module) -> bool:
+    """A hook that only carries tensors to the module's device changes no number."""
     hooks = [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
-    return "forward" not in vars(module) and all(
+    mover: Any = getattr(module, "_hf_hook", None)
+    if type(mover) is AlignDevicesHook and not mover.offload:
+        is_own = getattr(module._old_forward, "__func__", None) is type(module).forward
+        is_own &= getattr(getattr(module.forward, "func", None), "__module__", "") == _MOVER
+    else:
+        is_own = "forward" not in vars(module)
+    return is_own and all(
         getattr(code, "__module__", "").startswith(_LIBRARIES) for code in (type(module), *hooks)
     )

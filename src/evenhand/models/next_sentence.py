@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import torch
 import xxhash
+from accelerate.hooks import remove_hook_from_module
 from torch import Tensor, nn
 
 from evenhand.models.base import Answered
@@ -11,6 +13,7 @@ from evenhand.models.batches import answer_batches
 from evenhand.models.fingerprint import hash_weights
 from evenhand.models.network import Network
 from evenhand.models.tokens import Tokenizer
+from evenhand.models.widening import recast
 from evenhand.requests import Answer, Logprobs, NextSentence
 
 _FOLLOWS = 0
@@ -19,7 +22,10 @@ _FOLLOWS = 0
 class NextSentenceHead:
     def __init__(self, pretrained: Any) -> None:
         """Takes the head of a BertForPreTraining or a BertForNextSentencePrediction."""
-        self._layers = nn.Sequential(pretrained.bert.pooler, pretrained.cls.seq_relationship)
+        layers = nn.Sequential(pretrained.bert.pooler, pretrained.cls.seq_relationship)
+        self._layers = recast(layers, torch.float32, torch.device("cpu"))
+        for module in self._layers.modules():
+            remove_hook_from_module(module)
         digest = xxhash.xxh3_64()
         hash_weights(digest, self._layers)
         self.fingerprint = digest.hexdigest()
@@ -29,8 +35,9 @@ class NextSentenceHead:
     ) -> Iterator[Answered]:
         def run(inputs: dict[str, Tensor], _: list[int]) -> list[Answer]:
             with network.running():
-                logits = self._layers.to(network.device)(network.model.base_model(**inputs)[0])
-            values = logits.float().log_softmax(dim=1)[:, _FOLLOWS].tolist()
+                hidden = network.model.base_model(**inputs)[0][:, :1]
+                logits = self._layers(hidden.float().cpu())
+            values = logits.log_softmax(dim=1)[:, _FOLLOWS].tolist()
             return [Logprobs((value,)) for value in values]
 
         pairs = [(request.context, request.sentence) for request in requests]

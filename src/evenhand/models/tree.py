@@ -82,7 +82,8 @@ def read_tree(network: Network, readings: Sequence[Reading]) -> Iterator[Read]:
     if not readings:
         return
     tree = PrefixTree(readings)
-    size = min(max(PACK_NODES, 3 * (int(tree.depths.max()) + 1)), len(tree.tokens))
+    longest = int(tree.depths.max()) + 1
+    size = min(max(PACK_NODES, 3 * longest), max(network.batch_tokens, longest), len(tree.tokens))
     by_node = np.argsort(tree.read_at, kind="stable")
     sorted_nodes = tree.read_at[by_node]
     values = np.empty(len(by_node))

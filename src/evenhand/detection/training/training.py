@@ -21,9 +21,11 @@ from evenhand.errors import InputError, ModelError
 from evenhand.labelling.origin import CONFIG_KEY, SEEN_FILE
 from evenhand.models.hub import Checkpoint, explained, locate
 from evenhand.models.known_detectors import Description, origin_of
-from evenhand.models.loading import device_named, pinned_to, quietly
+from evenhand.models.loading import quietly
 from evenhand.models.local import context_length
+from evenhand.models.placement import device_named
 from evenhand.models.tokens import Tokenizer
+from evenhand.models.weights import pinned_to
 from evenhand.runs.progress import Progress
 
 
