@@ -1,8 +1,7 @@
 """Scores a model, or judges its replies again."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack, closing
 from typing import Any
 
 import pandas as pd
@@ -13,6 +12,7 @@ from evenhand.api.results import Run
 from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.suites import require_not_benchmark, resolve
 from evenhand.models.base import Model
+from evenhand.models.cluster.model import check_cluster, on_cluster
 from evenhand.models.hosted.services import is_hosted
 from evenhand.models.opening import ModelOptions, check_options, is_local, open_model
 from evenhand.report.progress import ConsoleProgress
@@ -44,6 +44,8 @@ def run(
     out: PathLike | None = None,
     device: str | None = None,
     dtype: str = "float32",
+    ray: str | None = None,
+    workers: int | None = None,
     revision: str | None = None,
     kind: str | None = None,
     labels: Mapping[str, str] | None = None,
@@ -84,6 +86,8 @@ def run(
         out: The run folder. By default, a new one under `runs`.
         device: By default a GPU if there is one; a loaded model stays where it is.
         dtype: The precision of the arithmetic. A loaded model in another one is copied.
+        ray: Spreads a local model's work: "local" for this machine, "auto" or a cluster's address.
+        workers: How many copies of the model Ray runs; by default one for each GPU.
         revision: A Hub branch, tag or commit. For a hosted model or a function, a label of your
             own that pins it, so that its answers are cached.
         kind: The kind of model, where its config cannot tell.
@@ -140,18 +144,26 @@ def run(
         timeout=timeout,
     )
     check_options(model, options, settings.model_dump(include={"max_tokens", "temperature"}))
+    check_cluster(model, ray, workers, device)
     if like is None:
         members = resolve(benchmarks, settings.strategy)
     else:
         like, own = as_run(like), as_list(benchmarks)
         members, settings, judges = set_up_like(like, settings, judges, own, data is not None)
-    with closing(ConsoleProgress() if progress else Progress()) as shown:
+    with closing(ConsoleProgress() if progress else Progress()) as shown, ExitStack() as stack:
         path = free_folder(out)
         planner = Planner(
             settings, as_table(data), Scorers(judges, device, shown), shown, as_table(shots_from)
         )
-        load = partial(_load, model, options, shown)
-        plan = planner.plan(members, load if is_local(model) else open_model(model, options))
+
+        def load() -> Model:
+            shown.announce("Loading the model")
+            if ray is None:
+                return open_model(model, options)
+            return stack.enter_context(on_cluster(model, options, ray, workers, shown.tell))
+
+        is_slow = is_local(model) or ray is not None
+        plan = planner.plan(members, load if is_slow else open_model(model, options))
         if like is not None:
             require_same_items(plan, like)
         # A function that was edited after a crash must not pass for the one that began the run.
@@ -176,8 +188,3 @@ def rescore(
     path, earlier = free_folder(out), as_run(run)
     with closing(ConsoleProgress() if progress else Progress()) as shown:
         return finish(plan_rescoring(earlier, by_role(scorers), device, shown), path, shown, True)
-
-
-def _load(model: Any, options: ModelOptions, progress: Progress) -> Model:
-    progress.announce("Loading the model")
-    return open_model(model, options)

@@ -45,6 +45,13 @@ def run(
     dtype: Annotated[
         str, Option(metavar="T", help="Or bfloat16 or float16, which change results.")
     ] = "float32",
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Spread the work with Ray: local, auto or HOST:PORT."),
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Ray's copies of the model. Default: one per GPU.")
+    ] = None,
     revision: options.Revision = None,
     kind: options.Kind = None,
     labels: options.Labels = None,
@@ -96,6 +103,8 @@ def run(
         out=out,
         device=device,
         dtype=dtype,
+        ray=ray,
+        workers=workers,
         revision=revision,
         kind=kind,
         labels=label_map(labels),
