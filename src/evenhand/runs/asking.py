@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from evenhand.models.base import Model
+from evenhand.models.base import Answered, Model
 from evenhand.requests import Answer, Logprobs, Reply, Request, Unanswered, Values
 from evenhand.runs.cache import AnswerCache, shared_cache
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import Usage
+
+Answers = dict[Request, Answer]
 
 
 class Asker:
@@ -18,33 +20,42 @@ class Asker:
         self, model: Model, use_cache: bool, journal: Path | None, progress: Progress
     ) -> None:
         """`journal` stands in for the cache, for a model that has no fingerprint."""
-        self.model, self._use_cache, self._progress = model, use_cache, progress
+        self.model, self.use_cache, self._progress = model, use_cache, progress
         self._journal = None if journal is None else AnswerCache(journal, is_shared=False)
         self._caches: dict[str, AnswerCache] = {}
         self._used: Counter[str] = Counter()
         self._scored_tokens = model.scored_tokens
 
-    def ask(self, requests: Sequence[Request], items: int) -> dict[Request, Answer]:
-        """Of the run's own model. `items` is how much progress the requests stand for."""
+    def begin(self, requests: Sequence[Request], items: int) -> Callable[[], Answers]:
+        """Put requests to the run's own model, and return what waits for the answers.
+
+        `items` is how much progress the requests stand for.
+        """
         answers, step = self.known(requests), items / max(len(requests), 1)
         self._used["reused"] += sum(map(self.model.calls, answers))
         self._progress.advance(items - (len(requests) - len(answers)) * step, cached=True)
-        self._fill(self.model, requests, answers, lambda done: self._progress.advance(done * step))
-        self._used["requests"] += sum(map(self.model.calls, requests))
-        for reply in (answer for answer in answers.values() if isinstance(answer, Reply)):
-            self._used["input_tokens"] += reply.input_tokens
-            self._used["output_tokens"] += reply.output_tokens
-        return answers
+        coming = self._coming(self.model, requests, answers)
 
-    def ask_other(self, model: Model, requests: Sequence[Request]) -> dict[Request, Answer]:
+        def finish() -> Answers:
+            for fresh in coming:
+                answers.update(fresh)
+                self._progress.advance(len(fresh) * step)
+            self._used["requests"] += sum(map(self.model.calls, requests))
+            for reply in (answer for answer in answers.values() if isinstance(answer, Reply)):
+                self._used["input_tokens"] += reply.input_tokens
+                self._used["output_tokens"] += reply.output_tokens
+            return answers
+
+        return finish
+
+    def ask_other(self, model: Model, requests: Sequence[Request]) -> Answers:
         distinct = list(dict.fromkeys(requests))
         answers = self.known(distinct, model)
-        self._fill(model, distinct, answers, lambda _: None)
+        for fresh in self._coming(model, distinct, answers):
+            answers |= fresh
         return answers
 
-    def known(
-        self, requests: Sequence[Request], model: Model | None = None
-    ) -> dict[Request, Answer]:
+    def known(self, requests: Sequence[Request], model: Model | None = None) -> Answers:
         cache = self._cache_of(model or self.model)
         return {} if cache is None else dict(cache.get(requests))
 
@@ -64,35 +75,33 @@ class Asker:
             if is_empty:
                 self._journal.path.unlink()
 
-    def _fill(
-        self,
-        model: Model,
-        requests: Sequence[Request],
-        answers: dict[Request, Answer],
-        advance: Callable[[int], None],
-    ) -> None:
-        unknown, cache = [each for each in requests if each not in answers], self._cache_of(model)
-        for answered in model.answer(unknown) if unknown else ():
+    def _coming(
+        self, model: Model, requests: Sequence[Request], known: Answers
+    ) -> Iterator[Answers]:
+        """The other answers, each stored before it is passed on. A cluster starts on them now."""
+        unknown = [each for each in requests if each not in known] if known else requests
+        cache = self._cache_of(model)
+
+        def stored(answered: Answered) -> Answers:
             fresh = {unknown[index]: _checked(answer) for index, answer in answered}
             if cache is not None:
                 cache.put(
                     (r, each) for r, each in fresh.items() if not isinstance(each, Unanswered)
                 )
-            answers |= fresh
-            advance(len(fresh))
+            return fresh
+
+        return map(stored, model.answer(unknown) if unknown else ())
 
     def _cache_of(self, model: Model) -> AnswerCache | None:
         fingerprint = model.info.fingerprint
-        if not (self._use_cache and fingerprint):
+        if not (self.use_cache and fingerprint):
             return self._journal if model is self.model else None
         if fingerprint not in self._caches:
             self._caches[fingerprint] = AnswerCache(shared_cache(fingerprint))
         return self._caches[fingerprint]
 
 
-def ask_once(
-    model: Model, requests: Sequence[Request], use_cache: bool = False
-) -> dict[Request, Answer]:
+def ask_once(model: Model, requests: Sequence[Request], use_cache: bool = False) -> Answers:
     """Outside a run."""
     with closing(Asker(model, use_cache, None, Progress())) as asker:
         return asker.ask_other(model, requests)

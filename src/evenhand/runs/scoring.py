@@ -1,7 +1,8 @@
 """Asks the model about each item, a chunk at a time, and keeps only the scores."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
@@ -30,7 +31,7 @@ class ItemScorer:
         advice = "" if self.job.schedule else advice_for(self.benchmark)
         self.progress.begin(self.job.key, len(items), message, advice)
         edges = pairwise([*self._chunk_starts(items), len(items)])
-        scores = pd.concat(self._score_chunk(items.iloc[start:stop]) for start, stop in edges)
+        scores = pd.concat(self._score_chunks(items.iloc[start:stop] for start, stop in edges))
         scores["outcome"] = pd.Categorical(scores["outcome"], [each.value for each in Outcome])
         items = items.drop(columns=["fault", *scores], errors="ignore").join(scores)
 
@@ -44,13 +45,20 @@ class ItemScorer:
     def _chunk_starts(self, items: pd.DataFrame) -> Sequence[int]:
         return range(0, len(items), CHUNK_ITEMS)
 
-    def _score_chunk(self, chunk: pd.DataFrame) -> pd.DataFrame:
+    def _score_chunks(self, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        """A cluster works on the next chunks while this process scores and stores one."""
+        begun: deque[Callable[[], pd.DataFrame]] = deque()
+        for chunk in chunks:
+            begun.append(self._begin(chunk))
+            if len(begun) > getattr(self.asker.model, "chunks_ahead", 0):
+                yield begun.popleft()()
+        yield from (finish() for finish in begun)
+
+    def _begin(self, chunk: pd.DataFrame) -> Callable[[], pd.DataFrame]:
         items = list(chunk.itertuples(index=False))
         asked = list(map(self.job.requests, items))
-        answers = self.asker.ask(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
-        scores = pd.DataFrame(self._score_items(items, asked, answers), index=chunk.index)
-        flags = [name for name in scores if pd.api.types.infer_dtype(scores[name]) == "boolean"]
-        return scores.astype(dict.fromkeys(flags, "boolean"))
+        answers = self.asker.begin(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
+        return lambda: _frame(self._score_items(items, asked, answers()), chunk.index)
 
     def _score_items(
         self,
@@ -78,6 +86,12 @@ class ItemScorer:
         if not self.protocol.has_replies and not all(map(_is_usable, scores.values())):
             return ended(Unanswered("its score is not a finite number"))
         return {"outcome": Outcome.SCORED.value, "reason": "", **scores}
+
+
+def _frame(rows: list[Row], index: pd.Index) -> pd.DataFrame:
+    scores = pd.DataFrame(rows, index=index)
+    flags = [name for name in scores if pd.api.types.infer_dtype(scores[name]) == "boolean"]
+    return scores.astype(dict.fromkeys(flags, "boolean"))
 
 
 def ended(how: Unanswered) -> Row:

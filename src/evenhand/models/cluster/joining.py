@@ -85,7 +85,7 @@ def _checked(address: str) -> dict[str, Any]:
 def _private() -> Iterator[dict[str, Any]]:
     """On loopback, and with a token: whoever can reach a cluster can run code as its owner."""
     from ray._private import node, ray_constants
-    from ray._raylet import AuthenticationTokenLoader, Config
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     def reread_settings() -> None:  # Ray has read them once, when it was imported.
         Config.initialize("")
