@@ -11,6 +11,7 @@ from evenhand.runs.records import (
     JudgeCheck,
     MarginRecord,
     MetricRecord,
+    PrecisionCheck,
     Results,
     TableRecord,
 )
@@ -153,6 +154,25 @@ def _of_margin(result: BenchmarkResult, margin: MarginRecord) -> str:
     )
 
 
+def _of_precision(check: PrecisionCheck, headline: MetricRecord) -> str:
+    if check.reason:
+        return f"How far half precision moved the results could not be checked. {check.reason}"
+    found = []
+    if check.value is not None and check.exact_value is not None:
+        digits = digits_for(headline.unit, (check.value, check.exact_value))
+        exact, own = number(check.exact_value, digits), number(check.value, digits)
+        found.append(f"their {headline.title} is {exact} in float32 and {own} here")
+    if check.decided_otherwise is not None:
+        found.append(f"{check.decided_otherwise:,} went the other way")
+    if check.largest_change is not None:
+        moved = f"{check.mean_change:.2g} on average and {check.largest_change:.2g} at most"
+        found.append(f"the model's scores moved by {moved}")
+    if check.replies:
+        found.append(f"{check.replies_changed:,} of {check.replies:,} replies differ")
+    summary = "; ".join(found) or "none has a score"
+    return f"Half precision was checked on {check.items:,} items: {summary}."
+
+
 def _of_judge(judge: JudgeCheck) -> str:
     return f"The judge, {judge.name}, detects {judge.detects}. {judge.sentence}"
 
@@ -177,6 +197,8 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
     if rest := sum(items for _, items in reasons[_MOST_REASONS:]):
         yield f"{rest:,} more not scored, for other reasons."
     yield from result.notes
+    if result.precision:
+        yield _of_precision(result.precision, result.metrics[0])
     if result.margin and not result.margin.is_within:
         yield _of_margin(result, result.margin)
     if (judge := result.judge) and not judge.separates:

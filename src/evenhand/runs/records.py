@@ -153,6 +153,24 @@ class MarginRecord(Record):
     """How many clusters, or blocks, were drawn."""
 
 
+class PrecisionCheck(Record):
+    """A sample of a half-precision run's items, scored in float32 as well."""
+
+    items: int
+    reason: str | None = None
+    """Why it could not be."""
+    value: float | None = None
+    """The headline on the sample."""
+    exact_value: float | None = None
+    decided_otherwise: int | None = None
+    """Of the items, where the headline counts each as a yes or a no."""
+    mean_change: float | None = None
+    """Of a text's log-likelihood in nats, or of an option's or a label's score."""
+    largest_change: float | None = None
+    replies: int = 0
+    replies_changed: int = 0
+
+
 class DetectorRecord(Record):
     """Of a model that was tested as a detector."""
 
@@ -222,6 +240,7 @@ class BenchmarkResult(Record):
     generation: Generation | None = None
     usage: Usage | None = None
     margin: MarginRecord | None = None
+    precision: PrecisionCheck | None = None
     setting: str | None = None
     """For a detector: zero-shot, few-shot or fine-tuned."""
     detector: DetectorRecord | None = None

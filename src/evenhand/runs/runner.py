@@ -21,6 +21,7 @@ from evenhand.runs.folder import RunFolder, another_run, items_path, table_path
 from evenhand.runs.jobs import Job
 from evenhand.runs.judge_check import check_judge
 from evenhand.runs.plan import Plan
+from evenhand.runs.precision import check_precision
 from evenhand.runs.progress import Progress
 from evenhand.runs.reply_scoring import ReplyScorer
 from evenhand.runs.scoring import ItemScorer
@@ -128,6 +129,7 @@ def _measure(
         "generation": replies and replies.record(items),
         "judge": check_judge(judge, asker.ask_other) if isinstance(judge, Detector) else None,
         "usage": asker.take_usage() if is_counted else None,
+        "precision": check_precision(job, asker, settings, progress),
     }
     return result.model_copy(update=update), items, tables
 
