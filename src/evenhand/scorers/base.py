@@ -16,6 +16,8 @@ Ask = Callable[[Model, Sequence[Request]], Mapping[Request, Answer]]
 class Scorer(ABC):
     name: str
     revision: str | None = None
+    given_as: str | None = None
+    """For one that is passed to a run already open: what `--scorer` would open it by."""
 
     @abstractmethod
     def judge(self, passages: Sequence[Passage], ask: Ask) -> Sequence[Judged]:

@@ -70,7 +70,8 @@ def by_role(given: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def scorer_names(given: Mapping[str, Any]) -> dict[str, str]:
     """As a run's settings record them."""
-    return {role: each if isinstance(each, str) else _IN_MEMORY for role, each in given.items()}
+    names = {r: each.given_as if isinstance(each, Scorer) else each for r, each in given.items()}
+    return {role: each if isinstance(each, str) else _IN_MEMORY for role, each in names.items()}
 
 
 def earlier_scorers(names: Mapping[str, str], given: Mapping[str, Any]) -> dict[str, Any]:
