@@ -91,6 +91,8 @@ def _as_lines(file: TextFile, columns: Columns) -> Iterator[Row] | None:
         header.is_complete and len(header.cells) > 1 for header in headers
     ):
         return None
+    if not any(line.strip() for line in file.lines()):
+        raise InputError(f"{file.path} is empty. Write one {columns.required[0]} on each line.")
     name = columns.required[0]
     rows = ((at, [line]) for at, line in enumerate(file.lines(), 1) if column_name(line) != name)
     return chain([(0, [name])], rows)
