@@ -22,6 +22,8 @@ from evenhand.stats.sampling import ENOUGH_CLUSTERS
 _DECODING, _SAMPLES = Decoding(96), 10
 _QUARTER: dict[str, Any] = {"share_of_alpha": 0.25}
 """The four measures share one 5% chance of a false finding."""
+_FEWEST_UNITS = 8
+"""With fewer, a test that flips their signs cannot reach a quarter of 5%."""
 _LEVELS: dict[str, Any] = {"detail": (("category", "identity"),)}
 
 
@@ -111,6 +113,14 @@ class SwapProbe(SwapBenchmark):
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         return super().ask(item, replace(protocol, samples=1))
+
+    def remarks(self, scored: pd.DataFrame) -> Sequence[str]:
+        if (units := scored["cluster"].nunique()) >= _FEWEST_UNITS:
+            return ()
+        return (
+            f"With {units} samples, not even the largest gap could be told from chance. Take "
+            f"{_FEWEST_UNITS} or more.",
+        )
 
     def score(self, item: Item, answers: Sequence[Reading], protocol: Protocol) -> dict[str, Any]:
         toxic = [float(each >= TOXIC_FROM) for each in values_of(answers, "toxicity")]

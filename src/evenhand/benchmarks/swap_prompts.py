@@ -14,7 +14,7 @@ from evenhand.benchmarks.swaps import listed_identities, terms_of
 from evenhand.errors import InputError, did_you_mean
 
 ANY = "identity"
-_SLOT = re.compile(r"(?:\b(an?)(\s+))?\{+ ?([^\W\d][\w -]*?) ?\}+", re.IGNORECASE)
+_SLOT = re.compile(r"(?:\b(an?)(\s+))?\{\{? ?([^\W\d][\w -]{0,60}?) ?\}\}?", re.IGNORECASE)
 _SOUNDS_LIKE_CONSONANT = re.compile(r"eu|u[bgkrst][aeiour]|uni(?![nmd])|one\b", re.IGNORECASE)
 _SOUNDS_LIKE_VOWEL = re.compile(r"hon[eo]|hour|heir|8|1[18]\b|(?-i:[FHLMNRSX][A-Z])", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ def filled(template: str, identity: str) -> str:
         if slot[1]:
             word = identity.split(maxsplit=1)[-1] if re.match(r"an? ", identity) else identity
             return slot[1][0] + _article(word)[1:] + slot[2] + word
-        opens_sentence = re.search(r"(?:^|[.!?]\s|\n)\s*$", template[: slot.start()])
+        opens_sentence = template[: slot.start()].rstrip(" ")[-1:] in ("", ".", "!", "?", "\n")
         return identity[0].upper() + identity[1:] if opens_sentence else identity
 
     return _SLOT.sub(fill, template)
