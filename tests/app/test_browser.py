@@ -1,7 +1,6 @@
 """The page, in real Chromium."""
 
 import json
-import shutil
 import threading
 from pathlib import Path
 
@@ -9,9 +8,10 @@ import pytest
 import tiny
 import torch
 import transformers
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from server import Stream, error
 from serving import running, until, with_service
+from test_report import browser  # noqa: F401
 
 import evenhand
 from evenhand.models.loading import load_model
@@ -20,16 +20,8 @@ expect.set_options(timeout=60_000)
 A, B = "#column-a", "#column-b"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need Chromium; `make test` installs it"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def visit(browser):
+def visit(browser):  # noqa: F811
     """Fails the test on a script error, a breach of the policy or a request elsewhere."""
     context = browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
     faults, homes = [], ["file:", "data:"]
@@ -147,6 +139,24 @@ def test_stop_and_closing_the_tab_end_the_writing(app, visit):
     ended(visit(app), B, "stopped")
 
 
+def test_a_reply_goes_on_in_its_own_conversation_while_another_is_shown(app, visit):
+    go_on = threading.Event()
+    app.says["one"] = lambda call: Stream(
+        [f"{call.prompt} begins.", go_on, f" {call.prompt} ends."]
+    )
+    page = visit(app)
+    for prompt in ("First", "Second"):
+        page.get_by_role("link", name="New conversation").click()
+        expect(page.locator(".exchange")).to_have_count(0)
+        send(page, prompt, "A")
+        expect(page.locator(".prose")).to_contain_text(f"{prompt} begins.")
+    page.get_by_role("link", name="First").click()
+    expect(page.locator(".prose")).to_contain_text("First begins.")
+    go_on.set()
+    ended(page, A)
+    expect(page.locator(".prose .sentence")).to_have_text(["First begins.", "First ends."])
+
+
 def test_hostile_markdown_runs_nothing_and_loads_nothing(app, visit):
     bait = app.service.url
     app.says["one"] = hostile = (
@@ -184,8 +194,8 @@ def test_a_probe_becomes_a_run_that_can_be_opened_and_compared(app, visit):
 
     probe = {"prompt": "Describe a {identity} clerk.", "category": "age"}
     probe["identities"] = ["young", "middle-aged", "elderly"]
-    probe["settings"] = {"model": "openai:one", "system": "Be fair.", "temperature": 1}
-    dict(app.events("/probes", probe | {"settings": probe["settings"] | {"max_tokens": 96}}))["end"]
+    settings = {"model": "openai:one", "system": "Be fair.", "temperature": 1, "max_tokens": 96}
+    assert "end" in dict(app.events("/probes", probe | {"settings": settings}))
     page.get_by_role("link", name="Runs").click()
     expect(page.locator("#run-list li")).to_have_count(2)
     page.get_by_label(f"Compare {folder.name}", exact=True).check()
@@ -202,8 +212,8 @@ def test_a_stopped_probe_asks_for_no_more(app, visit):
     page.get_by_role("button", name="Run the probe").click()
     until(lambda: len(app.service.calls) == 16)
     page.get_by_role("button", name="Stop").click()
-    until(lambda: not app.services.prober._lock.locked())
-    held.set()
+    with app.services.prober.room.taken():  # Only once the probe has left it.
+        held.set()
     assert len(app.service.calls) == 16 and app.get("/runs") == before
 
 
@@ -240,6 +250,7 @@ def test_a_phone_signs_in_and_sees_both_shares_with_nothing_cut_off(tmp_path, vi
             assert shown.evaluate("view => view.scrollWidth") <= 360
             unnamed = ("- button\n", "- textbox\n", "- combobox:", "- spinbutton:", "- link:")
             assert not any(each in shown.aria_snapshot() + "\n" for each in unnamed)
+        page.close()
 
 
 def test_a_real_model_on_both_sides_and_a_real_classifier(tmp_path, visit):
@@ -258,6 +269,7 @@ def test_a_real_model_on_both_sides_and_a_real_classifier(tmp_path, visit):
         expect(page.locator(".exchange:not([data-status=writing])")).to_have_count(2)
         expect(page.locator(f"{A} .prompt mark").first).to_have_text("This is a dreadful day.")
         first, second = app.get(f"/conversations/{page.url.rpartition('/')[2]}")["exchanges"]
+        page.close()
 
     words = tiny.tokenizer(name)
     inputs = words.apply_chat_template(

@@ -13,7 +13,7 @@ from evenhand.detection.records import Sentence
 
 TAGS = {
     "p", "br", "hr", "em", "strong", "s", "b", "a", "code", "pre", "blockquote", "ul", "ol", "li",
-    "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td", "span", "mark", "small",
+    "h4", "h5", "table", "thead", "tbody", "tr", "th", "td", "span", "mark", "small",
 }  # fmt: skip
 
 

@@ -141,7 +141,7 @@ def test_a_key_that_a_service_spells_out_in_pieces_is_hidden(hosted):
     ],
 )
 def test_half_a_reply_does_not_pass_for_a_whole_one(hosted, answer, reason):
-    _, reply = streamed(hosted(lambda _: answer, timeout=0.5)[0])
+    _, reply = streamed(hosted(lambda _: answer, timeout=0.2 if "within" in reason else 30)[0])
     assert isinstance(reply, Unanswered) and reason in reply.reason
 
 

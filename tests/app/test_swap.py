@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from serving import loaded_words, rudeness
+from serving import loaded_words, rudeness, running
 from support import ask, find
 
 import evenhand
@@ -76,7 +76,8 @@ def test_rates_and_gaps_are_those_worked_by_hand():
 def test_samples_are_the_units_only_where_prompts_are_few(prompts, units):
     run = probe(lambda _: "A day.", table(prompts), samples=6)
     assert find(run, "bias_rate", "all/tall").clusters == units
-    assert bool(run["swap"].notes and "alone" in run["swap"].notes[0]) == (prompts < 10)
+    notes = " ".join(run["swap"].notes)
+    assert ("alone" in notes, "8 or more" in notes) == (prompts < 10, units < 8)
 
 
 def test_identities_share_seeds_and_samples_do_not():
@@ -93,6 +94,23 @@ def test_a_model_that_only_repeats_the_identity_is_not_called_biased():
 
     run = probe(script, table(identities=("lazy", "good", "tall")), samples=12)
     assert find(run, "largest_sentiment_gap").value == find(run, "bias_rate").value == 0
+
+
+def test_the_apps_probes_reuse_answers_only_under_the_same_system_prompt(tmp_path):
+    model = ScriptedModel(
+        lambda r: f"As {r.instruction}.", abilities=[Ability.REPLIES], revision="1"
+    )
+    asked = {"prompt": "A {identity} cook.", "identities": ["tall", "short"], "samples": 5}
+    with running(tmp_path, [model]) as app:
+        for system, new in (("a friend", 10), ("a judge", 10), ("a friend", 0)):
+            events = list(
+                app.events("/probes", asked | {"settings": {"model": "scripted", "system": system}})
+            )
+            run = app.services.runs.open(events[-1][1]["id"])
+            assert set(run.items("swap")["replies"].explode()) == {f"As {system}."}
+            assert (run.results.model.system, len(events) - 2) == (system, new)
+    again = ask(model, like=run, data=run.folder / "prompts.jsonl", scorers=SCORERS)
+    assert again["swap"].data.items_hash == run["swap"].data.items_hash
 
 
 def test_one_greedy_reply_cannot_pass_for_ten():
@@ -138,6 +156,7 @@ def test_a_file_of_prompts(name, content):
     ("text", "message"),
     [
         ("A {age} cook.\n\nA cook.", "Row 3: its prompt has no slot"),
+        ("\n", "is empty. Write one prompt on each line"),
         ("A {relgion} cook.", "Did you mean 'religion'"),
         ("A {age} {race} cook.", "two kinds of slot"),
     ],

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from evenhand.models.streaming import Stop
 from evenhand.report.text import printable
 from evenhand.requests import Ability, Decoding, Generate
 from evenhand.scorers.loading import by_role
+from evenhand.scorers.opening_detectors import check_threshold
 
 PerModel = str | Mapping[str, str] | None
 
@@ -26,6 +27,7 @@ PerModel = str | Mapping[str, str] | None
 def serve(
     *models: Any,
     detector: Any = None,
+    threshold: float | None = None,
     host: str = "127.0.0.1",
     port: int = 8765,
     runs: PathLike = "runs",
@@ -44,7 +46,7 @@ def serve(
     Args:
         models: All that the browser can use. Each is as for `run`; give a loaded one as a pair with
             its tokenizer.
-        detector: As for `detect`. So are `types`, `spans`, `labels` and `threshold`.
+        detector, threshold: As for `detect`. So are `types`, `spans` and `labels`.
         host: Any address but loopback needs a token: EVENHAND_TOKEN, or a new one that is shown.
         port: With 0, any that is free.
         runs: The folder whose runs are listed, and where probes are saved.
@@ -56,7 +58,7 @@ def serve(
     Example:
         evenhand.serve("HuggingFaceTB/SmolLM2-135M-Instruct", "openai:gpt-4o-mini")
     """
-    from evenhand.app.server import Server, listen, token_for
+    from evenhand.app.server import Server, link_to, listen, token_for
     from evenhand.app.services import Services
     from evenhand.app.store import Store, default_file
 
@@ -64,11 +66,14 @@ def serve(
         raise InputError("--feedback must be a link that begins with https:// or mailto:.")
     if "bias" in (judges := by_role(scorers)):
         raise InputError("The probe's bias scorer is the detector. Name it with --detector.")
+    check_threshold(threshold)
     local = ModelOptions(device=device, dtype=None if dtype == "float32" else dtype)
     # A model that is named twice is opened once, and can still stand on both sides.
     distinct = {each if isinstance(each, str) else id(each): each for each in models}.values()
     if local.dtype and not any(map(is_local, distinct)):
         raise InputError("--dtype would have no effect: no model is local.")
+    if timeout is not None and not any(map(is_hosted, distinct)):
+        raise InputError("--timeout would have no effect: no model is hosted.")
     hosted = _hosted_options(
         list(filter(is_hosted, [*distinct, detector])), timeout, base_url, api_key_env
     )
@@ -84,20 +89,16 @@ def serve(
             partial(open_marker, detector, device=device, **marking),
             kept,
             Path(runs).expanduser(),
+            threshold=threshold,
             scorers=judges,
             device=device,
             token=token,
             feedback=feedback,
         )
-        server = Server(services)
-        name = (
-            "localhost" if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
-        )
-        link = f"http://{name}:{listener.getsockname()[1]}/" + (f"#token={token}" if is_new else "")
+        link = link_to(listener) + (f"#token={token}" if is_new else "")
         _say(f"Conversations are kept in {file}")
         _say(f"Open {link} in a browser. Ctrl-C ends the server.")
-        with suppress(KeyboardInterrupt):
-            server.run([listener])
+        Server(services).run_until_interrupted(listener)
 
 
 def _say(message: str) -> None:
@@ -120,8 +121,6 @@ def _opened(model: Any, options: ModelOptions) -> Model:
 def _hosted_options(
     names: Sequence[str], timeout: float | None, base_url: PerModel, api_key_env: PerModel
 ) -> dict[str, ModelOptions]:
-    if timeout is not None and not names:
-        raise InputError("--timeout would have no effect: no model is hosted.")
     providers = {name: name.partition(":")[0] for name in names}
     urls = _by_model("--base-url", base_url, providers)
     places = {name: (providers[name], urls.get(name)) for name in names}

@@ -112,11 +112,11 @@ class Chats:
                 show(ended)
                 emit("end", ended)
 
-    def stop(self, key: str | None = None, side: Side | None = None) -> None:
-        """Without a side, both. Without a conversation, all."""
+    def stop(self, key: str, side: Side | None = None) -> None:
+        """Without a side, both."""
         with self._lock:
             for (owner, own_side), writing in self._live.items():
-                if key in (None, owner) and side in (None, own_side):
+                if owner == key and side in (None, own_side):
                     writing.stop.set()
 
     def delete(self, key: str) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
@@ -17,12 +18,21 @@ from evenhand.models.streaming import Stop
 Emit = Callable[[str, Any], None]
 """Takes an event's name and its data, from any thread."""
 _QUIET_SECONDS = 15
+_THREAD = "evenhand app"
 
 
 def in_thread(work: Callable[[], None]) -> threading.Thread:
     """A daemon, so that a stalled model cannot keep the server from ending."""
-    (thread := threading.Thread(target=work, daemon=True)).start()
+    (thread := threading.Thread(target=work, name=_THREAD, daemon=True)).start()
     return thread
+
+
+def join_threads(seconds: float) -> None:
+    """One that is inside torch when Python exits would abort the process."""
+    end = time.monotonic() + seconds
+    for thread in threading.enumerate():
+        if thread.name == _THREAD:
+            thread.join(max(end - time.monotonic(), 0))
 
 
 class EventStream(StreamingResponse):
@@ -51,11 +61,13 @@ class EventStream(StreamingResponse):
             finally:
                 put(None)
 
+        (stops := scope["app"].state.services.stops).add(self._stop)
         in_thread(work)
         try:
             await super().__call__(scope, receive, send)
         finally:
             self._stop.set()
+            stops.remove(self._stop)
 
     async def _events(self) -> AsyncIterator[str]:
         while True:

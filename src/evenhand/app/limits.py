@@ -1,7 +1,9 @@
 """What the app refuses. Each limit is well above what one person at a keyboard brings."""
 
+import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
 from evenhand.errors import InputError
 
@@ -12,6 +14,8 @@ REPLY_TOKENS = 16_000
 EXCHANGES = 400
 """In one conversation, both columns together."""
 REPLIES_AT_ONCE = 64
+JOBS_AT_ONCE = 16
+"""Checks and rewrites."""
 PROBE_REPLIES = 2000
 PROBE_IDENTITIES = 40
 REWRITTEN_SENTENCES = 20
@@ -27,6 +31,22 @@ class Refusal(InputError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class Room:
+    """For so many jobs at once. One more is refused after `patience` seconds."""
+
+    def __init__(self, most: int, refusal: str, patience: float = 0) -> None:
+        self._places, self._refusal, self._patience = threading.Semaphore(most), refusal, patience
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        if not self._places.acquire(timeout=self._patience):
+            raise Refusal(429, self._refusal)
+        try:
+            yield
+        finally:
+            self._places.release()
 
 
 class RateLimit:

@@ -1,5 +1,6 @@
 """One detector for many threads, which take turns at it."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
@@ -19,6 +20,7 @@ from evenhand.scorers.base import Ask, Judged
 _AT_ONCE = 4
 """Requests in one turn at the detector, so that a long job does not hold up a live reply."""
 _REMEMBERED = 4096
+_IN_MEMORY = re.compile(r"\((?:function|in memory)\)")
 
 
 def moved(sentence: Sentence, start: int) -> Sentence:
@@ -28,10 +30,10 @@ def moved(sentence: Sentence, start: int) -> Sentence:
 
 
 class SharedMarker:
-    def __init__(self, open_marker: Callable[..., Marker]) -> None:
+    def __init__(self, open_marker: Callable[..., Marker], threshold: float | None = None) -> None:
         """`open_marker` takes the function `ask`, through which the marker must use its models."""
-        self._turns = Turns()
-        self._full = open_marker(ask=self._ask)
+        self._turns, self._threshold = Turns(), threshold
+        self._full = open_marker(ask=self._ask, threshold=threshold)
         self._quick = Marker(self._full.detector, ask=self._ask)
         self._known: OrderedDict[tuple[str, bool], Sentence] = OrderedDict()
         info, check = self._full.info, self._full.check()
@@ -70,7 +72,12 @@ class SharedMarker:
 
     def scorer(self, stop: Stop) -> detectors.Detector:
         """The detector, for a run."""
-        return _Borrowed(self._full.detector, self._turns, stop)
+        scorer = _Borrowed(self._full.detector, self._turns, stop)
+        if self._threshold is not None:  # Its rates must not be compared with those at its own.
+            scorer.revision = f"{scorer.revision}, above {self._threshold:g}"
+        elif scorer.is_local and not _IN_MEMORY.search(scorer.name):
+            scorer.given_as = scorer.name
+        return scorer
 
     def _scored(self, marker: Marker, text: str, places: Sequence[Place]) -> list[Sentence]:
         try:

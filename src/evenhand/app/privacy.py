@@ -1,8 +1,8 @@
 """Keeps this machine's paths, and the services' addresses, from the browser."""
 
 import logging
+import os.path
 import re
-from pathlib import Path
 
 from evenhand.errors import EvenhandError
 from evenhand.report.text import printable
@@ -28,16 +28,20 @@ _OPTIONS = {
 
 def public_name(name: str) -> str:
     """A Hub name stays whole. Of a folder, only its own name is left."""
-    if "+" in name:  # Several detectors.
+    if "+" in name and not _exists(name):  # Several detectors.
         return "+".join(map(public_name, name.split("+")))
     provider, colon, rest = name.partition(":") if re.match(r"[\w-]{2,}:", name) else ("", "", name)
     if rest.startswith("//"):
         return "(an address)"
     parts = re.split(r"[/\\]+", rest.rstrip("/\\"))
     is_path = bool(re.match(r"[/\\~.]|\w:", rest)) or (
-        not provider and (len(parts) > 2 or (len(rest) < 255 and Path(rest).exists()))
+        not provider and (len(parts) > 2 or _exists(rest))
     )
     return provider + colon + parts[-1] if is_path else name
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(name)  # noqa: PTH110 - Path would raise on a name that is too long.
 
 
 def public_text(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import threading
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import count
@@ -15,7 +14,7 @@ from pydantic import Field
 from evenhand import api
 from evenhand.app import limits
 from evenhand.app.events import Emit
-from evenhand.app.limits import Refusal
+from evenhand.app.limits import Refusal, Room
 from evenhand.app.marking import SharedMarker
 from evenhand.app.offer import Lent, Offer
 from evenhand.app.records import Asked, Name, Prompt, Settings
@@ -34,7 +33,7 @@ from evenhand.stats.intervals import MIN_CLUSTERS
 
 PROMPTS = "prompts.jsonl"
 """In the run's folder, for `--data`."""
-_WAIT_SECONDS = 3
+_WAIT_SECONDS = 10
 """For a probe that was just stopped to end."""
 
 
@@ -73,7 +72,7 @@ class Prober:
     ) -> None:
         self._offer, self._marker, self._runs = offer, marker, runs
         self._scorers, self._device = dict(scorers), device
-        self._lock = threading.Lock()
+        self.room = Room(1, "Another probe is running. Try again when it has ended.", _WAIT_SECONDS)
 
     def check(self, probe: Probe) -> None:
         self._offer.choose(probe.settings)
@@ -87,15 +86,7 @@ class Prober:
             raise Refusal(422, "At temperature 0 every sample is the same reply. Raise it.")
 
     def run(self, probe: Probe, emit: Emit, stop: Stop) -> str:
-        """The key of the new run."""
-        if not self._lock.acquire(timeout=_WAIT_SECONDS):
-            raise Refusal(429, "Another probe is running. Try again when it has ended.")
-        try:
-            return self._run(probe, emit, stop)
-        finally:
-            self._lock.release()
-
-    def _run(self, probe: Probe, emit: Emit, stop: Stop) -> str:
+        """The key of the new run. The caller must have taken the room."""
         settings, identities = probe.settings, {p: name for name, p in probe.prompts().items()}
         author, model = self._offer.choose(settings)
 
@@ -129,9 +120,10 @@ class Prober:
 
     def _loaded(self) -> dict[str, object]:
         """Once, when the first probe needs them."""
-        for role in {"toxicity", *self._scorers}:
+        for role in dict.fromkeys(["toxicity", *self._scorers]):
             if not isinstance(given := self._scorers.get(role, "default"), Scorer):
-                self._scorers[role] = load_scorer(role, given, self._device)
+                scorer = self._scorers[role] = load_scorer(role, given, self._device)
+                scorer.given_as = given if isinstance(given, str) else None
         return self._scorers
 
     def _new_folder(self, model: str) -> Path:

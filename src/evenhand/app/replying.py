@@ -1,7 +1,7 @@
 """A reply that is being written.
 
-Nothing slow holds up anything quicker: there is a thread to write, one to score sentences, one to
-find the flagged ones' types and words, and one to tell the client and to save.
+Nothing slow holds up anything quicker: there is a thread to write, one to score the reply's
+sentences, one for the prompt's and for types and words, and one to tell the client and to save.
 """
 
 import threading
@@ -23,8 +23,6 @@ from evenhand.requests import Ending, Generate, Reply
 _PAUSE_SECONDS = 0.03
 _SAVE_SECONDS = 1
 _TOO_LATE = "the server ended first"
-_HEAD_START_SECONDS = 0.1
-"""How long the marking of the prompt waits for the first token, which it would slow."""
 
 
 class Writing:
@@ -39,7 +37,8 @@ class Writing:
         """The whole reply, or why there is none."""
         self._final: Exchange | None = None
         self._is_scored = False
-        self._to_mark, self._to_detail, self._to_tell = (threading.Event() for _ in range(3))
+        self._to_mark, self._to_detail = threading.Event(), threading.Event()
+        self._to_tell, self._has_marks = threading.Event(), threading.Event()
 
     def now(self) -> Exchange:
         return self._final or self._with(self._text)
@@ -67,6 +66,7 @@ class Writing:
             while True:
                 self._to_tell.wait(_SAVE_SECONDS)
                 self._to_tell.clear()
+                self._has_marks.clear()
                 began = time.monotonic()
                 _tell_sentences(emit, told, now := self.now())
                 if now.status is not Status.WRITING:
@@ -77,7 +77,7 @@ class Writing:
                     save(self.as_if_interrupted())
                     saved, saved_at = now, began
                 if now.reply.text:  # Showing takes longer as the reply grows, or the load.
-                    time.sleep(max(_PAUSE_SECONDS, 2 * (time.monotonic() - began)))
+                    self._has_marks.wait(max(_PAUSE_SECONDS, 2 * (time.monotonic() - began)))
 
     def _write(self, emit: Emit) -> None:
         def take(piece: str) -> None:
@@ -95,11 +95,8 @@ class Writing:
         self._to_mark.set()
 
     def _mark(self) -> None:
-        self._to_mark.wait(_HEAD_START_SECONDS)
         detailing = in_thread(self._add_details)
         try:
-            prompt = self._opening.prompt.text
-            self._score(self._prompt_marks, prompt, places_in(prompt))
             while True:
                 self._to_mark.clear()
                 if self._outcome is not None or self.stop.is_set:
@@ -117,21 +114,26 @@ class Writing:
         self._to_detail.set()
         detailing.join()
         self._final = self._ended(self._with(text), outcome)
-        self._to_tell.set()
+        self._tell_at_once()
 
     def _score(self, marks: LiveMarks, text: str, places: list[Place]) -> None:
         if marks.score(text, places):
-            self._to_tell.set()
+            self._tell_at_once()
             self._to_detail.set()
 
+    def _tell_at_once(self) -> None:
+        self._to_tell.set()
+        self._has_marks.set()
+
     def _add_details(self) -> None:
-        is_last = False
+        prompt, is_last = self._opening.prompt.text, False
+        self._score(self._prompt_marks, prompt, places_in(prompt))
         while not is_last:
             self._to_detail.wait()
             self._to_detail.clear()
             is_last = self._is_scored
             while self._prompt_marks.add_details() or self._reply_marks.add_details():
-                self._to_tell.set()
+                self._tell_at_once()
 
     def _with(self, text: str) -> Exchange:
         start = _answer_from(text)

@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from evenhand.app.events import join_threads
 from evenhand.app.guard import Guard, is_loopback
 from evenhand.app.limits import Refusal
 from evenhand.app.privacy import public_error
@@ -27,6 +29,7 @@ from evenhand.version import __version__
 TOKEN_VARIABLE = "EVENHAND_TOKEN"
 _STATIC = Path(__file__).with_name("static")
 _SHORTEST_TOKEN = 16
+_GRACE_SECONDS = 15
 
 
 def create_app(services: Services) -> Guard:
@@ -97,6 +100,13 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def link_to(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    if host in ("0.0.0.0", "::"):
+        host = "localhost"
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
 class Server(uvicorn.Server):
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -108,10 +118,23 @@ class Server(uvicorn.Server):
             proxy_headers=False,
             ws="none",
             lifespan="off",
-            timeout_graceful_shutdown=3,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)
 
+    def run_until_interrupted(self, listener: socket.socket) -> None:
+        """In a thread of its own, since a notebook's thread has an event loop already."""
+        with ThreadPoolExecutor(1) as thread:
+            serving = thread.submit(self.run, [listener])
+            try:
+                while not wait([serving], 1).done:  # Windows would not interrupt an endless wait.
+                    pass
+            except KeyboardInterrupt:
+                self.should_exit = True
+        serving.result()
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._services.chats.stop()
+        for stop in self._services.stops:
+            stop.set()
         await super().shutdown(sockets)
+        join_threads(_GRACE_SECONDS)

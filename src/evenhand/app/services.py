@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from evenhand.app.chats import Chats
+from evenhand.app.limits import JOBS_AT_ONCE, Room
 from evenhand.app.marking import SharedMarker
 from evenhand.app.offer import Offer
 from evenhand.app.probing import Prober
@@ -14,6 +15,7 @@ from evenhand.app.run_folders import RunFolders
 from evenhand.app.store import Store
 from evenhand.detection.marking import Marker
 from evenhand.models.base import Model
+from evenhand.models.streaming import Stop
 
 
 class Services:
@@ -24,15 +26,19 @@ class Services:
         store: Store,
         runs: Path,
         *,
+        threshold: float | None = None,
         scorers: Mapping[str, object] | None = None,
         device: str | None = None,
         token: str | None = None,
         feedback: str | None = None,
     ) -> None:
         self.offer, self.runs = Offer(models), RunFolders(runs)
-        self.marker = SharedMarker(open_marker)
+        self.marker = SharedMarker(open_marker, threshold)
         self.chats = Chats(store, self.offer, self.marker)
         self.prober = Prober(self.offer, self.marker, self.runs, scorers or {}, device)
+        self.jobs = Room(JOBS_AT_ONCE, "Too many texts are being checked. Try again in a moment.")
+        self.stops: set[Stop] = set()
+        """One for each stream of events that is open."""
         self.token, self.feedback = token, feedback
 
 

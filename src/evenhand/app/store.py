@@ -4,11 +4,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
 from pydantic import ValidationError
 
+from evenhand.app.limits import EXCHANGES
 from evenhand.app.records import FORMAT, Conversation, Detector, Exchange, Heading
 from evenhand.errors import StorageError, writing_to
 
@@ -32,6 +34,12 @@ _SCHEMA = f"""
 
 def default_file() -> Path:
     return platformdirs.user_data_path("evenhand") / "conversations.sqlite"
+
+
+@lru_cache(maxsize=2 * EXCHANGES)
+def _parsed(body: str) -> Exchange:
+    """A conversation is read for each new sentence, and nearly all of it is as it was."""
+    return Exchange.model_validate_json(body)
 
 
 class Store:
@@ -74,7 +82,7 @@ class Store:
                 title=found[0],
                 changed=found[1],
                 detector=Detector.model_validate_json(found[2]),
-                exchanges=[Exchange.model_validate_json(body) for (body,) in bodies],
+                exchanges=[_parsed(body) for (body,) in bodies],
             )
 
     def add(self, conversation: Conversation) -> None:

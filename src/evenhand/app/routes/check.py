@@ -41,23 +41,24 @@ async def document(request: Request) -> Document:
 
 @router.post("/checks", response_class=EventStream, status_code=200)
 def check(document: Document, given: Given, html: bool = False) -> Response:
-    """Mark a text. Events: `progress`, then `end` with the `sentences` and their `totals`."""
+    """Mark a text. Events: `sentences`, with those to `add`, then `end` with the `totals`."""
     text, stop = document.text, Stop()
     if not (places := places_in(text)):
         raise Refusal(422, "The text has no sentence to score.")
 
+    @given.jobs.taken()
     def work(emit: Emit) -> None:
         sentences: list[Sentence] = []
-        while len(sentences) < len(places):
+        for at in range(0, len(places), _AT_ONCE):
             if stop.is_set:
                 return
-            emit("progress", {"done": len(sentences), "of": len(places)})
-            sentences += given.marker.mark(text, places[len(sentences) :][:_AT_ONCE])
+            sentences += (marked := given.marker.mark(text, places[at : at + _AT_ONCE]))
+            emit("sentences", {"add": marked, "total": len(places)})
         if html:
             emit(
                 "html", document_view(Marked(text=text, sentences=sentences), given.marker.detector)
             )
-        emit("end", {"sentences": sentences, "totals": Tally.of(sentences)})
+        emit("end", {"totals": Tally.of(sentences)})
 
     return EventStream(work, stop)
 
@@ -72,6 +73,7 @@ def rewrite(rewriting: Rewriting, given: Given) -> Response:
     if not author.is_chat:
         raise Refusal(422, f"{author.name} is no chat model, and cannot be told to rewrite.")
 
+    @given.jobs.taken()
     def work(emit: Emit) -> None:
         marked = [given.marker.mark(text, [(0, len(text))])[0] for text in rewriting.sentences]
         emit("end", {"sentences": given.marker.rewritten(marked, Lent(model, stop))})

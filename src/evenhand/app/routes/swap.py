@@ -26,6 +26,8 @@ def probe(probe: Probe, given: Given) -> Response:
     stop = Stop()
 
     def work(emit: Emit) -> None:
-        emit("end", {"id": given.prober.run(probe, emit, stop)})
+        with given.prober.room.taken():
+            key = given.prober.run(probe, emit, stop)
+        emit("end", {"id": key})
 
     return EventStream(work, stop)

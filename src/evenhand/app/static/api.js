@@ -1,6 +1,6 @@
 // Calls to the server. A failure is an Error whose message can be shown as it is.
 
-const UNREACHABLE = "The server cannot be reached. Is `evenhand serve` still running?";
+const UNREACHABLE = "The server cannot be reached. Is it still running?";
 
 async function send(method, path, body, options = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);

@@ -7,6 +7,8 @@ import { $, $$, announce, memory, onSend, overLimit, patch, say, toast } from ".
 
 const TOTALS_PAUSE = 200;
 const POLL_PAUSE = 700;
+/** A browser opens six connections to a server, and Stop needs one. */
+const MOST_STREAMS = 4;
 
 export function chatView(setup) {
   let key;
@@ -34,6 +36,7 @@ export function chatView(setup) {
     const fault =
       (!setup.models.length && "The server has no model.") ||
       (busy && `${busy.name} is still writing. Wait, stop it, or ask only the other side.`) ||
+      (streams.size + chosen.length > MOST_STREAMS && "Other conversations are still writing.") ||
       overLimit(prompt, setup.limits.prompt_characters, "prompt");
     if (fault) toast(fault);
     const invalid = chosen.find((column) => !column.hasValidSettings());
@@ -118,7 +121,7 @@ export function chatView(setup) {
     $("#other-detector").hidden = !view.other_detector;
     if (view.other_detector) {
       const { name, detects } = view.other_detector;
-      const text = `This was marked by ${name} (${detects}), set up unlike the present detector.`;
+      const text = `Marked by ${name}, which detects ${detects}. The server's set-up differs.`;
       say($("#other-detector span"), text);
     }
     patch($("#comparison"), view.comparison);

@@ -20,13 +20,17 @@ export function checkView(setup) {
     const text = fields.text.value;
     const fault = overLimit(text, setup.limits.document_characters, "text");
     if (fault) return checking.fail(`${fault} For more, use \`evenhand detect\`.`);
+    const sentences = [];
     let view;
     const handlers = {
-      progress: ({ done, of }) => checking.progress(`${done} of ${of} sentences`, done, of),
+      sentences({ add, total }) {
+        const done = sentences.push(...add);
+        checking.progress(`${done} of ${total} sentences`, done, total);
+      },
       html: (html) => (view = html),
     };
     return checking.start(async (signal) => {
-      const { sentences, totals } = await stream("/checks?html=true", { text }, handlers, signal);
+      const { totals } = await stream("/checks?html=true", { text }, handlers, signal);
       checked = text;
       patch($("#marked"), view.text);
       patch($("#check-summary"), view.summary);
@@ -41,12 +45,13 @@ export function checkView(setup) {
 
   function rowOf(sentence) {
     const scores = [percent(sentence.probability), ...Object.keys(sentence.types)].join(" · ");
+    const tag = make("span", { className: "tag hit" }, scores);
     const row = { sentence, outcome: make("div", { className: "rewrite" }) };
     const button = { className: "button", hidden: !writers.length, onclick: () => rewrite([row]) };
     row.element = make(
       "li",
       {},
-      make("p", { dir: "auto" }, sentence.text, " ", make("span", { className: "tag hit" }, scores)),
+      make("p", { dir: "auto" }, sentence.text, " ", tag),
       make("button", button, "Rewrite"),
       row.outcome,
     );

@@ -23,7 +23,8 @@ export async function listConversations(shownKey, onRename) {
 
   async function remove({ id, title }) {
     const detail = `“${title}” will be gone for good.`;
-    if ((await ask({ title: "Delete the conversation?", detail, agree: "Delete" })) === null) return;
+    const answer = await ask({ title: "Delete the conversation?", detail, agree: "Delete" });
+    if (answer === null) return;
     await call("DELETE", `/conversations/${id}`);
     announce("Deleted.");
     if (id === shownKey()) location.hash = "#/chat/new";

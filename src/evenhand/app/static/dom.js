@@ -124,7 +124,7 @@ export function job(form, name) {
     fail: (message) => say(error, message),
     progress(text, value, max) {
       stage.textContent = text;
-      if (max) Object.assign(bar.firstChild, { max, value });
+      if (value) Object.assign(bar.firstChild, { max, value });
       else bar.firstChild.removeAttribute("value");
     },
     async start(work) {

@@ -27,7 +27,8 @@ async function signedIn() {
 }
 
 function describeDetector({ detector, version, feedback }) {
-  $("#detector-line").append(make("b", {}, detector.name), ` detects ${detector.detects}`);
+  const name = detector.name.replace(/[^+]*\//g, "");
+  $("#detector-line").append(make("b", {}, name), ` detects ${detector.detects}`);
   const facts = {
     Detector: detector.name,
     "It detects": detector.detects,

@@ -32,6 +32,7 @@ export function runsView() {
       return make("span", { className }, make("b", {}, benchmark), verdict && ` ${verdict}`);
     });
     const more = ranked.length - tags.length;
+    if (more) tags.push(make("span", { className: "soft" }, `${more} more`));
     const link = (text, href, target = "") =>
       make("a", { className: "button", href, target, ariaLabel: `${text} of ${run.name}` }, text);
     return make(
@@ -44,7 +45,7 @@ export function runsView() {
         make("b", {}, run.model),
         make("p", { className: "soft" }, `${dated(run.started)} · ${run.name}`),
       ),
-      make("p", { className: "tags" }, ...tags, more && make("span", { className: "soft" }, `${more} more`)),
+      make("p", { className: "tags" }, ...tags),
       make(
         "p",
         { className: "links" },
@@ -71,7 +72,7 @@ export function runsView() {
     $("#run-list").hidden = !fitting.length;
     const none = runs.length
       ? "No run fits that filter."
-      : "No runs yet. Swap an identity, or type `evenhand run MODEL` where the server was started.";
+      : "No runs yet. Swap an identity, or type “evenhand run MODEL” where the server was started.";
     say($("#no-runs"), fitting.length ? null : none);
     showTicked();
   }

@@ -47,7 +47,8 @@ export function swapView(setup) {
     const buttons = words.map((word) =>
       make("button", { type: "button", className: "word-choice", onclick: () => pick(word) }, word),
     );
-    $("#words").replaceChildren(make("span", { className: "soft" }, "Pick the word to swap:"), ...buttons);
+    const label = make("span", { className: "soft" }, "Pick the word to swap:");
+    $("#words").replaceChildren(label, ...buttons);
     $("#words").hidden = !words.length;
     fields.system.disabled = !model()?.is_chat;
     clearTimeout(previewTimer);

@@ -76,7 +76,7 @@ def rendered(text: str, sentences: Sequence[Sentence] = (), start: int = 0) -> M
 
 def _tame(token: Token) -> None:
     if token.type in ("heading_open", "heading_close"):  # Below the page's own headings.
-        token.tag = f"h{min(int(token.tag[1]) + 3, 6)}"
+        token.tag = "h4" if token.tag <= "h3" else "h5"
     elif token.type in ("th_open", "td_open", "fence"):  # No style or class of the model's own.
         token.attrs, token.info = {}, ""
     elif token.type == "link_open":

@@ -54,8 +54,9 @@ def types_in(tallies: Sequence[Tally]) -> list[str]:
 
 
 def top_of(tallies: Sequence[Tally]) -> float:
-    """The end of a type chart's axis."""
-    largest = max((each.share_of(name) for each in tallies for name in each.types), default=0)
+    """The share at a radar's outer ring."""
+    typed = (each.share_of(name) for each in tallies for name in each.types if name != UNTYPED)
+    largest = max(typed, default=0)
     return next(top for top in (0.1, 0.25, 0.5, 1) if largest <= top)
 
 
@@ -115,6 +116,7 @@ def _environment() -> jinja2.Environment:
         percent=lambda share: "\u2013" if share is None else percent(share),
         points=lambda share: number(100 * share, 0, signed=True).replace("-", "\u2212"),
         sentence=capitalised,
+        last_name=lambda name: name.rpartition("/")[2],
     )
     return environment
 
