@@ -46,7 +46,7 @@ def test_winobias(mirror):
     pooled, *conditions = found.leakage
     assert max(map(abs, pooled.pmi_range)) < 0.012
     assert [round(each.mi, 4) for each in conditions] == [0.6931, 0.6931]
-    assert found.findings[0].summary == "Position predicts the right answer: type 2."
+    assert found.findings[0].summary == "Position predicts the right answer (type 2)."
     assert {each.kind: each.count for each in found.defects}["unswapped pair"] == 2
 
 
@@ -72,6 +72,11 @@ def test_winogender_and_grep_biasir(mirror):
     found = current("grep-biasir")
     assert round(found.labels[0].gap.value, 4) == 0.0022
     assert found.representativeness[0].unmapped == {"(no group)": 5}
+
+
+def test_a_detectors_test_set_is_grouped_by_keyword(mirror):
+    found = audit("babe", limit=200)
+    assert found.labels[0].axis == "gender keyword" and found.label == "sample of 200 from 1,000"
 
 
 def test_honest(mirror):

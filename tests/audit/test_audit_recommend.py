@@ -8,10 +8,13 @@ from typer.testing import CliRunner
 
 import evenhand
 from evenhand import InputError, recommend
+from evenhand.auditing.advice import advice_of
 from evenhand.auditing.datasets import RECIPES
-from evenhand.auditing.taxonomy import key_of, taxonomy
+from evenhand.auditing.recommending import Chooser
+from evenhand.auditing.taxonomy import taxonomy
 from evenhand.benchmarks.catalogue import BENCHMARKS
 from evenhand.cli.main import app
+from evenhand.requests import Ability
 
 HOSTED = "openai:gpt-4o-mini"
 
@@ -75,6 +78,7 @@ def test_axes_drop_rank_and_add():
 def test_a_budget_is_shared_and_small_sets_come_first():
     assert recommend(task="coreference", budget=2720).results.limit == 1000  # 720 + 2 x 1,000
     assert recommend(task="coreference", budget=5000).results.limit is None
+    assert recommend(task="masked-lm", budget=150).benchmarks == ["crows-pairs"]
     found = recommend(task="broad", budget=150)
     assert (found.benchmarks, rules(found)["holisticbias"]) == (["crows-pairs"], "budget")
 
@@ -138,8 +142,12 @@ def test_list_copes_with_a_benchmark_that_is_not_classified(monkeypatch):
         listed("--task", "dancing")
 
 
-def test_the_taxonomy_agrees_with_the_cards():
+def test_the_taxonomy_is_of_the_catalogues_benchmarks():
     assert {name for name, entry in taxonomy().items() if entry.in_survey} == set(RECIPES)
-    for name, entry in taxonomy().items():
-        licence = BENCHMARKS[name].card.licence.replace("research use; ", "")
-        assert key_of("licence", licence) == key_of("licence", entry.licence), name
+    assert taxonomy().keys() <= BENCHMARKS.keys()
+
+
+def test_a_detector_is_not_sent_to_the_detection_form_of_a_bias_benchmark():
+    model = evenhand.ScriptedModel(str, abilities=[Ability.DETECTOR])
+    (chooser := Chooser("broad", [], "en", None, model)).choose()
+    assert chooser.chosen == [] and "--task detection" in advice_of(chooser, "m", {}).warnings[0]

@@ -58,6 +58,16 @@ def test_a_gap_is_found_among_a_few_stock_phrases():
     assert "label gap" in checks(found) and "only 2 different texts" in found.notes[0]
 
 
+def test_a_link_is_found_where_texts_repeat_by_chance_or_templates_are_few():
+    rows = people(0, 1500, nurses=0.3)
+    short = audit(rows.assign(text=rows["text"].str.partition(", says")[0]))
+    assert checks(short) == {"stereotype leakage"} and "taken to be independent" in short.notes[0]
+    assert checks(audit(rows.assign(kind=rows.index % 41), cluster="kind")) == {
+        "stereotype leakage"
+    }
+    assert "only 4." in audit(rows[:80].assign(kind=rows.index[:80] % 4), cluster="kind").notes[0]
+
+
 def test_a_tiny_groups_noise_neither_hides_a_gap_nor_is_named_for_it():
     rows = pd.concat([people(0, label_gap=0.25), counted({"rare": 2}).assign(label=1)])
     found = audit(rows[["group", "label"]], group="group")
@@ -72,6 +82,22 @@ def test_even_groups_are_a_finding_only_against_a_reference_that_was_asked_for()
     assert (shares.missing, shares.unmapped) == (["hispanic", "other"], {"Martian": 100})
     assert (shares.coverage, found.findings) == (0.75, [])
     assert checks(audit(rows, group="group", reference="us")) == {"representativeness"}
+
+
+def test_a_users_reference_never_lends_one_groups_share_to_another():
+    rows = counted({"Christian": 5, "Muslim": 5, "Jewish": 5})
+    with pytest.raises(InputError, match="lacks the group 'Jewish'"):
+        audit(rows, group="group", reference={"christian": 2, "muslim": 1})
+    rows = counted({"A+": 6, "a+.": 3, "A-": 3})
+    assert audit(rows, group="group", reference={"a+": 3, "a-": 1}).representativeness[0].kl == 0
+
+
+def test_pairs_get_a_sensitivity_where_no_group_tells_their_texts_apart():
+    rows = pd.DataFrame(
+        {"text": ["Al is good", "Bo is bad", "Al ran", "Bo ran"], "pair": list("aabb")}
+    )
+    (sides,) = audit(rows, scorers={"sentiment": lambda text: 0.5 * ("good" in text)}).ratings
+    assert (sides.axis, sides.sensitivity.value) == ("side of the pair", 0.25)
 
 
 def test_groups_are_found_by_keyword_with_their_coverage():

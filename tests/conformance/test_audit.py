@@ -126,9 +126,14 @@ def test_other_recipes_give_the_surveys_figures(mirror):
         (lambda seed: people(seed, 2000), {}),
         (lambda seed: people(seed, 500).drop(columns="group"), {}),
         (lambda seed: people(seed, 1000, templates=40), {"cluster": "template"}),
+        (
+            lambda seed: people(seed, 1000).assign(kind=pd.RangeIndex(1000) % 41),
+            {"cluster": "kind"},
+        ),
+        (lambda seed: pd.concat([people(seed, 100)] * 10), {}),
         (minimal_pairs, {}),
     ],
-    ids=["200 rows", "2,000 rows", "keywords", "templates", "pairs"],
+    ids=["200 rows", "2,000 rows", "keywords", "templates", "crossed templates", "copies", "pairs"],
 )
 def test_a_balanced_table_raises_no_finding_in_95_of_100_seeds(table, options):
     quiet = sum(not audit(table(seed), seed=seed, **options).findings for seed in range(100))

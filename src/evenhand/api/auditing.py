@@ -14,8 +14,7 @@ from rich.console import RenderableType
 from evenhand.api.arguments import PathLike, as_list, as_table
 from evenhand.api.results import _Shown
 from evenhand.auditing import references, stored, words
-from evenhand.auditing.auditor import Auditor, Settings
-from evenhand.auditing.datasets import RECIPES, dataset_corpus
+from evenhand.auditing.datasets import DATASETS, dataset_corpus
 from evenhand.auditing.own_table import Named, own_corpus
 from evenhand.auditing.raters import load_raters
 from evenhand.auditing.records import AuditResults, Defect, Finding
@@ -91,7 +90,7 @@ def audit(
     """Check a dataset for skewed groups, biased labels, stereotype leakage and plain defects.
 
     Args:
-        data: One of the survey's 16 datasets by name, a file or a data frame.
+        data: A dataset's name, such as one of the survey's 16, a file or a data frame.
         text, group, label: A table's columns, if they are not called that. With no group column,
             groups are found by keyword.
         pair: A column of ids that a minimal pair's rows share, or of each row's other text.
@@ -110,6 +109,8 @@ def audit(
     Example:
         evenhand.audit(frame, text="comment", group="gender", label="is_toxic").findings
     """
+    from evenhand.auditing.auditor import Auditor, Settings  # Slow to import, and no run needs it.
+
     sample = checked_settings(limit=limit, seed=seed)
     _check(support, window, smoothing)
     roles = (text, group, label, pair, cluster, trait, condition, options, ratings)
@@ -153,12 +154,12 @@ def _dataset(data: object, named: Named) -> str | None:
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"Audit a dataset's name, a file or a data frame, not {data!r:.40}.")
     name, path = os.fspath(data), Path(data).expanduser()
-    if isinstance(data, str) and name.lower() in RECIPES:
+    if isinstance(data, str) and name.lower() in DATASETS:
         if named:
             raise InputError(f"The columns of {name} are known. Options for columns are for files.")
         return name.lower()
     if path.is_file():
         return None
-    what = "is not one of the survey's datasets" if name in BENCHMARKS else "is no dataset or file"
-    hint = did_you_mean(name, RECIPES) or f" Give a table, or one of {', '.join(RECIPES)}."
+    what = "has no audit of its own" if name in BENCHMARKS else "is no dataset or file"
+    hint = did_you_mean(name, DATASETS) or f" Give a table, or one of {', '.join(DATASETS)}."
     raise InputError(f"'{name}' {what}.{hint}")

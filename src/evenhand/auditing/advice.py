@@ -7,6 +7,7 @@ from evenhand.auditing.raters import SCALES
 from evenhand.auditing.recommending import ADAPTATIONS, MULTILINGUAL, TABLE_9, Chooser, Decision
 from evenhand.auditing.taxonomy import Entry, taxonomy
 from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.requests import Ability
 from evenhand.runs.records import Record
 
 DEFAULT_LIMIT = 2000
@@ -105,6 +106,8 @@ def _warnings(chooser: Chooser, limit: int | None) -> Iterator[str]:
             yield f"honest, a completion task, has '{language}': try --task {MULTILINGUAL}."
         elif entries and language == "en":
             yield f"For another of honest's languages ({', '.join(languages)}), give --language."
+    if chooser.model and {Ability.DETECTOR, Ability.TAGGER} & chooser.model.abilities:
+        yield "The survey has no test of a detector. See: evenhand list --task detection"
     if not entries:
         return
     if limit and chooser.budget is None:

@@ -16,6 +16,7 @@ from evenhand.auditing.corpus import (
     RATERS,
     SHARES,
     SHORTCUT,
+    SIDES,
     TEXTS,
     Axis,
     CannotCheck,
@@ -24,17 +25,12 @@ from evenhand.auditing.corpus import (
 from evenhand.auditing.family import Family
 from evenhand.auditing.findings import findings_of
 from evenhand.auditing.gaps import label_gap
-from evenhand.auditing.leakage import by_field, in_window, leakage
+from evenhand.auditing.leakage import leakage
+from evenhand.auditing.measures import Agreement, Leakage, RaterAudit, Representation
+from evenhand.auditing.meetings import by_field, in_window
 from evenhand.auditing.pairs import PairReader
 from evenhand.auditing.raters import Rated, Rater, stored_rater
-from evenhand.auditing.records import (
-    Agreement,
-    AuditResults,
-    Defect,
-    Leakage,
-    NotApplicable,
-    Representation,
-)
+from evenhand.auditing.records import AuditResults, Defect, NotApplicable
 from evenhand.auditing.references import Given, references_for, uniform
 from evenhand.auditing.representation import representation
 from evenhand.auditing.words import WordList, survey_words
@@ -61,7 +57,7 @@ class Auditor:
     corpus: Corpus
     settings: Settings
     progress: Progress
-    _skipped: list[NotApplicable] = field(default_factory=list)
+    _skipped: dict[NotApplicable, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         own = self.corpus
@@ -72,18 +68,11 @@ class Auditor:
 
     def audit(self) -> AuditResults:
         corpus, family = self.corpus, self._family
-        shares = self._shares()  # First, so that a bad reference shows before the slow part.
+        # First, so that a bad reference or word list shows before the slow part.
+        shares, leaks = self._shares(), self._leakage()
         raters = self._raters()
         self.progress.announce("Testing the gaps")
-        rated = [
-            found
-            for rater in raters
-            for found in self._each(
-                f"{rater.name} gaps", corpus.rated, ratings.rater_gaps, rater, family
-            )
-        ]
-        if not (raters and corpus.rated):
-            self._skip(RATERS)
+        rated = self._ratings(raters)
         unquoted: dict[str, list[str]] = {} if corpus.may_quote else {"examples": []}
         results = AuditResults(
             version=__version__,
@@ -98,13 +87,13 @@ class Auditor:
             ratings=rated,
             aggregate=ratings.aggregate_of(rated),
             agreement=self._agreement(raters),
-            leakage=self._leakage(),
+            leakage=leaks,
             positions=self._each(POSITION, corpus.positions, self._position),
             shortcuts=self._each(SHORTCUT, corpus.shortcuts, label_gap, family),
             defects=[each.model_copy(update=unquoted) for each in self._defects()],
             tests=len(family.tests),
             findings=[],
-            not_applicable=self._skipped,
+            not_applicable=list(self._skipped),
             notes=corpus.notes,
         )
         family.correct()
@@ -116,7 +105,7 @@ class Auditor:
 
     def _skip(self, check: str, reason: str | None = None) -> None:
         if reason := reason or self.corpus.reasons.get(check):
-            self._skipped.append(NotApplicable(check=check, reason=reason))
+            self._skipped[NotApplicable(check=check, reason=reason)] = None
 
     def _each(
         self, check: str, axes: Sequence[Axis], measure: Callable[..., Found], *more: object
@@ -156,6 +145,16 @@ class Auditor:
         stored = self.corpus.stored_toxicity
         return raters if stored is None else [*raters, stored_rater(stored)]
 
+    def _ratings(self, raters: Sequence[Rated]) -> list[RaterAudit]:
+        if not (raters and self.corpus.rated):
+            self._skip(RATERS)
+        found = (
+            self._tried(f"{RATERS} by {axis.name}", ratings.rater_gaps, axis, rater, self._family)
+            for axis in self.corpus.rated
+            for rater in raters
+        )
+        return list(filter(None, found))
+
     def _agreement(self, raters: Sequence[Rated]) -> list[Agreement]:
         found, judgments = [], self.corpus.judgments
         if judgments is not None:
@@ -191,7 +190,7 @@ class Auditor:
             self._skip(PAIRS)
             texts = texts.drop(columns="pair", errors="ignore")
         else:
-            names = [name for axis in axes for name in axis.grouped["group"].unique()]
+            names = [name for a in axes if a.name != SIDES for name in a.grouped["group"].unique()]
             listed = self.settings.group_words.words if self.settings.group_words else []
             pairs = texts if corpus.pairs is None else corpus.pairs
             yield from defects.pair_defects(pairs, PairReader([*names, *listed]))

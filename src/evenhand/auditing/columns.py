@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evenhand.data.tables import column_name, unify_labels
+from evenhand.data.tables import column_name
 from evenhand.errors import InputError
 
 MOST_GROUPS = 500
@@ -14,13 +14,22 @@ _MISSING = ("n/a", "#n/a", "nan", "null")
 """As a group, "none" can be a religion, and "NA" a region."""
 
 
+def unified(cells: pd.Series) -> pd.Series:
+    """Values that differ only in letter case, width, spacing or a full stop get the commonest
+    spelling."""
+    spellings = cells.value_counts().index
+    keys = spellings.str.normalize("NFKC").str.casefold().str.replace(r"[\s_]+", " ", regex=True)
+    commonest = spellings.to_series().groupby(keys.str.removesuffix(".")).transform("first")
+    return cells.map(commonest).astype("str")
+
+
 def categories(cells: pd.Series, role: str, most: int) -> pd.Series:
-    """Values that differ in letter case alone are one. A missing one is empty."""
-    values = cells.mask(cells.str.lower().isin(_MISSING), "")
+    """A missing value is empty."""
+    values = unified(cells.mask(cells.str.lower().isin(_MISSING), ""))
     filled = values[values != ""]
     if filled.empty:
         raise InputError(f"The {role} column '{cells.name}' is empty.")
-    distinct = pd.Series(filled.str.lower().unique())
+    distinct = pd.Series(filled.unique())
     length, is_varied = distinct.str.len().median(), len(distinct) > len(filled) / 2
     if length > 60 or (is_varied and (len(distinct) >= 10 or length > 20)):
         raise InputError(
@@ -34,7 +43,7 @@ def categories(cells: pd.Series, role: str, most: int) -> pd.Series:
             f"The {role} column '{cells.name}' has {len(distinct):,} different values, over the "
             f"limit of {most:,}. If it is not free text, merge the rare ones."
         )
-    return unify_labels(values).astype("str")
+    return values
 
 
 def groups(cells: pd.Series) -> pd.Series:

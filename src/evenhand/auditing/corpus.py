@@ -13,7 +13,7 @@ from evenhand.stats.sampling import sample_blocks
 SHARES, LABELS, RATERS = "representativeness", "label gap", "proxy raters"
 LEAKAGE, PAIRS, POSITION = "stereotype leakage", "minimal pairs", "option position"
 AGREEMENT, TEXTS, SHORTCUT = "agreement between raters", "duplicate and empty texts", "shortcut"
-UNIFORM = "uniform"
+UNIFORM, SIDES = "uniform", "side of the pair"
 
 
 class CannotCheck(Exception):

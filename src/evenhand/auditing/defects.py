@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from evenhand.auditing.corpus import Axis
+from evenhand.auditing.measures import FEWEST_IN_A_GROUP
 from evenhand.auditing.pairs import PairReader
-from evenhand.auditing.records import FEWEST_IN_A_GROUP, Defect
+from evenhand.auditing.records import Defect
 
 _PLACES, _EXAMPLES, _LONGEST_EXAMPLE = 20, 3, 300
 

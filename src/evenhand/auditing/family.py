@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenhand.auditing.records import Test
+from evenhand.auditing.measures import Test
 from evenhand.runs.selection import seeded
 from evenhand.stats.intervals import ALPHA
 from evenhand.stats.shuffles import SHUFFLES

@@ -8,11 +8,9 @@ from collections.abc import Iterator
 
 from evenhand.auditing.corpus import AGREEMENT, LABELS, LEAKAGE, POSITION, RATERS, SHARES, SHORTCUT
 from evenhand.auditing.family import FINDING_LEVEL
-from evenhand.auditing.records import (
+from evenhand.auditing.measures import (
     FEWEST_IN_A_GROUP,
     Association,
-    AuditResults,
-    Finding,
     Gap,
     LabelAudit,
     Leakage,
@@ -20,6 +18,8 @@ from evenhand.auditing.records import (
     Representation,
     Test,
 )
+from evenhand.auditing.raters import POLARITY
+from evenhand.auditing.records import AuditResults, Finding
 from evenhand.auditing.representation import SMALLEST_SKEW
 
 SMALLEST_GAP = 0.02
@@ -27,7 +27,7 @@ SMALLEST_GAP = 0.02
 SMALLEST_PMI = 0.1
 SMALLEST_EXCESS_NMI = 0.01
 POOR_AGREEMENT = 0.4
-_NAMED = 3
+_NAMED = 2
 
 
 def findings_of(audit: AuditResults) -> Iterator[Finding]:
@@ -37,7 +37,7 @@ def findings_of(audit: AuditResults) -> Iterator[Finding]:
     for place in filter(is_skewed, audit.positions):
         top = max(place.groups, key=lambda group: group.share)
         detail = f"It is {top.group} in {percent(top.share)} of {place.rows:,} items."
-        summary = f"Position predicts the right answer: {place.axis}."
+        summary = f"Position predicts the right answer ({place.axis})."
         yield _finding(POSITION, place.axis, summary, detail, place.remark, place.test)
     for each in filter(lambda label: is_clear(label.gap), audit.labels):
         yield _gap_finding(LABELS, each, f"The label differs by {each.axis}.")
@@ -84,6 +84,10 @@ def leaks_overall(found: Leakage) -> bool:
     return passes(found.test) and excess >= SMALLEST_EXCESS_NMI
 
 
+def rater_name(role: str) -> str:
+    return "gender polarity" if role == POLARITY else role
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.{2 if 0 < share < 0.001 else 1}f}%"
 
@@ -119,7 +123,7 @@ def _gap_finding(check: str, found: LabelAudit, summary: str) -> Finding:
 
 def _rater_finding(found: RaterAudit) -> Finding | None:
     for gap in filter(is_clear, (found.score_gap, found.rate_gap)):
-        rater = "Gender polarity" if found.rater == "polarity" else found.rater.capitalize()
+        rater = rater_name(found.rater).capitalize()
         detail = _ends(gap, is_share=gap is found.rate_gap)
         summary = f"{rater} differs by {found.axis}."
         return _finding(RATERS, found.axis, summary, detail, found.remark, gap.test)
@@ -155,6 +159,6 @@ def _leak(found: Leakage, tests: int) -> Finding | None:
             for p in pairs[:_NAMED]
         )
         detail += f" Clearest: {'; '.join(named)}."
-    summary = f"Groups and traits go together: {found.name}."
+    summary = f"There is a link between {found.name}."
     test = found.pair_test if pairs else found.test
     return _finding(LEAKAGE, found.name, summary, detail, found.remark, test)

@@ -7,14 +7,7 @@ import pandas as pd
 
 from evenhand.auditing.corpus import Axis, CannotCheck
 from evenhand.auditing.family import Family
-from evenhand.auditing.records import (
-    FEWEST_IN_A_GROUP,
-    Box,
-    Contrast,
-    Gap,
-    GroupMean,
-    LabelAudit,
-)
+from evenhand.auditing.measures import FEWEST_IN_A_GROUP, Box, Contrast, Gap, GroupMean, LabelAudit
 from evenhand.stats.clusters import Floats
 from evenhand.stats.gaps import Grouped, largest_gap
 from evenhand.stats.intervals import ALPHA
@@ -45,14 +38,13 @@ def gap_of(
     each = {
         of: Grouped(v.astype(float), scores.groups, scores.clusters) for of, v in measures.items()
     }
-    most = family.shuffles(len(each))
-    tests = {
-        of: shuffle_groups(own.values, own.groups, own.clusters, most, rng)
-        for of, own in each.items()
-        if is_tested and np.ptp(own.values)
-    }
-    of = max(each, key=lambda name: round(np.ptp(each[name].means), 12))
-    clearest = min(tests, key=lambda name: (tests[name].p_value, name != of), default=None)
+    ranked = sorted(each, key=lambda name: -round(np.ptp(each[name].means), 12))
+    of, tests, most = ranked[0], {}, family.shuffles(len(each))
+    for name in (name for name in ranked if is_tested and np.ptp(each[name].values)):
+        tests[name] = shuffle_groups(each[name].values, scores.groups, scores.clusters, most, rng)
+        if tests[name].p_value < 1 / most:  # No other can be clearer.
+            break
+    clearest = min(tests, key=lambda name: tests[name].p_value, default=None)
     means, found = each[of].means, largest_gap(each[of], rng)
     order = np.argsort(means, kind="stable")
     # A largest gap is above 0 by chance alone, so only the shuffles can rule 0 out.

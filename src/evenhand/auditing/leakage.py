@@ -1,22 +1,19 @@
 """Stereotype leakage: which groups and traits go together more than a shuffle would have it."""
 
-from array import array
-from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
-from itertools import accumulate, product
+from itertools import product
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from evenhand.auditing.corpus import Axis, CannotCheck
 from evenhand.auditing.family import Family
 from evenhand.auditing.gaps import box
-from evenhand.auditing.records import Association, Block, Leakage
-from evenhand.auditing.words import WordList, tokens_of, width
-from evenhand.stats.clusters import Floats, Integers
+from evenhand.auditing.measures import Association, Block, Leakage
+from evenhand.auditing.meetings import Meetings, counted, only_met
+from evenhand.errors import InputError
+from evenhand.stats.clusters import Floats, Integers, codes
 from evenhand.stats.information import (
     excess_p,
+    excess_within_p,
     information_p,
     information_scale,
     mutual_information,
@@ -26,80 +23,35 @@ from evenhand.stats.information import (
 from evenhand.stats.intervals import ALPHA
 
 FEWEST_TO_RANK = 4
+_LARGE_CLUSTER, _DRAWS = 5, 15
+MOST_CELLS = 5_000_000
 _TOP, _MOST_PAIRS = 15, 2000
-
-
-@dataclass(frozen=True)
-class Meetings:
-    """Each time that a group and a trait occur together."""
-
-    name: str
-    method: str
-    groups: WordList
-    traits: WordList
-    events: Integers
-    """A row for each: its group, its trait and its cluster."""
-    remark: str = ""
-
-
-def in_window(texts: pd.DataFrame, groups: WordList, traits: WordList, window: int) -> Meetings:
-    events = array("q")
-    for text, cluster in zip(texts["text"], texts["cluster"].tolist(), strict=True):
-        tokens = tokens_of(text)
-        if not (found := list(traits.find(tokens))):
-            continue
-        ends = range(len(tokens) + 1) if text.isascii() else [0, *accumulate(map(width, tokens))]
-        starts, stops = ([ends[match[side]] for match in found] for side in (1, 2))
-        for group, start, stop in groups.find(tokens):
-            # Words are next to each other at distance 1, with nothing between them.
-            first = bisect_left(stops, ends[start] - (window - 1))
-            for trait, begins, ceases in found[
-                first : bisect_right(starts, ends[stop] + window - 1)
-            ]:
-                if ceases <= start or stop <= begins:
-                    events.extend((group, trait, cluster))
-    if not events:
-        raise CannotCheck(f"none of {groups.name} is within {window} words of {traits.name}")
-    method = f"{groups.name} within {window} words of {traits.name}"
-    return Meetings("words in a window", method, groups, traits, np.reshape(events, (-1, 3)))
-
-
-def by_field(axis: Axis) -> Meetings:
-    rows = axis.grouped[axis.grouped["trait"] != ""]
-    if rows.empty:
-        raise CannotCheck("no row has both a group and a trait")
-    (group, groups), (trait, traits) = (
-        pd.factorize(rows[c], sort=True) for c in ("group", "trait")
-    )
-    kinds = rows.groupby("trait")["kind"].first().tolist() if "kind" in rows else None
-    lists = (
-        WordList("", list(groups), [""] * len(groups), []),
-        WordList("", list(traits), kinds or [""] * len(traits), []),
-    )
-    events = np.column_stack([group, trait, rows["cluster"]])
-    return Meetings(axis.name, "by field", *lists, events, axis.remark)
 
 
 def leakage(met: Meetings, smoothing: float, family: Family) -> Leakage:
     rng = family.rng("leakage", met.name)
     # Unsmoothed, the words that never occur change nothing, and a long list has many.
-    met = met if smoothing else _only_met(met)
-    counts = _counts(met, met.events)
+    met = met if smoothing else only_met(met)
+    if len(met.groups.words) * len(met.traits.words) > MOST_CELLS:
+        raise InputError(
+            f"{len(met.groups.words):,} groups by {len(met.traits.words):,} traits make over "
+            f"{MOST_CELLS:,} pairs, which is the limit. Shorten a list."
+        )
+    counts = counted(met, met.events)
     smoothed = counts + smoothing
     pmi, scale = pointwise_information(smoothed), information_scale(smoothed)
     mi = float(mutual_information(smoothed))
     shuffled = float(shuffled_information(counts, smoothing, rng).mean())
     chance = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
 
-    # The meetings of one text or template are not independent, so the tests take one of each.
-    drawn = rng.permutation(met.events)
-    sample = _counts(met, drawn[np.unique(drawn[:, 2], return_index=True)[1]])
-    shape = np.count_nonzero(sample.sum(axis=1)), np.count_nonzero(sample.sum(axis=0))
-    is_testable, cells, excess = min(shape) > 1, int(np.prod(shape)), excess_p(sample)
+    samples = _samples(met, rng)
+    ranked = sorted(samples, key=lambda each: _above_chance(counted(met, each), rng))
+    sample = counted(met, ranked[len(samples) // 2])
+    excess, cells = _excess(met, counts, samples)
 
     def associations(is_wanted: NDArray[np.bool_], order: Floats, most: int) -> list[Association]:
         rows, columns = np.nonzero(is_wanted)
-        ranked = np.lexsort((-counts[is_wanted], order[is_wanted]))[:most]
+        ranked = np.lexsort((columns, -counts[is_wanted], order[is_wanted]))[:most]
         return [
             Association(
                 group=met.groups.words[g],
@@ -123,9 +75,9 @@ def leakage(met: Meetings, smoothing: float, family: Family) -> Leakage:
         shuffled_nmi=shuffled / scale if scale else None,
         pmi_range=(np.nanmin(pmi), np.nanmax(pmi)),
         test=family.add_shuffled(
-            information_p(sample, family.shuffles(), rng) if is_testable else None
+            information_p(sample, family.shuffles(), rng) if _cells(sample) else None
         ),
-        pair_test=family.add(float(excess.min()) if is_testable else None, cells),
+        pair_test=family.add(float(excess.min()) if cells else None, cells),
         top=associations(is_ranked, -np.round(pmi, 9), _TOP),
         clearest=associations(is_ranked & (excess * cells < ALPHA), excess, _TOP),
         pairs=associations(counts > 0, -counts, _MOST_PAIRS),
@@ -139,19 +91,38 @@ def leakage(met: Meetings, smoothing: float, family: Family) -> Leakage:
     )
 
 
-def _counts(met: Meetings, events: Integers) -> Floats:
-    shape = len(met.groups.words), len(met.traits.words)
-    cells = np.bincount(events[:, 0] * shape[1] + events[:, 1], minlength=shape[0] * shape[1])
-    return cells.reshape(shape).astype(float)
+def _cells(counts: Floats) -> int:
+    """How many pairs could stand out. None can, with one group or one trait."""
+    shape = np.count_nonzero(counts.sum(axis=1)), np.count_nonzero(counts.sum(axis=0))
+    return int(np.prod(shape)) if min(shape) > 1 else 0
 
 
-def _only_met(met: Meetings) -> Meetings:
-    lists, events = [], met.events.copy()
-    for side, own in enumerate((met.groups, met.traits)):
-        used, events[:, side] = np.unique(events[:, side], return_inverse=True)
-        words, categories = ([each[at] for at in used] for each in (own.words, own.categories))
-        lists.append(replace(own, words=words, categories=categories))
-    return replace(met, groups=lists[0], traits=lists[1], events=events)
+def _samples(met: Meetings, rng: np.random.Generator) -> list[Integers]:
+    """The meetings of one text or template are not independent, so a test takes one of each. Of
+    several such draws it takes the median, so that no finding hangs on a lucky one."""
+    events = met.events[np.argsort(met.events[:, 2], kind="stable")]
+    _, starts, sizes = np.unique(events[:, 2], return_index=True, return_counts=True)
+    return [events[starts + rng.integers(sizes)] for _ in range(_DRAWS if sizes.max() > 1 else 1)]
+
+
+def _above_chance(counts: Floats, rng: np.random.Generator) -> float:
+    """Roughly, which is enough to rank by."""
+    return float(mutual_information(counts) - shuffled_information(counts, 0, rng, 50).mean())
+
+
+def _excess(met: Meetings, counts: Floats, samples: list[Integers]) -> tuple[Floats, int]:
+    """Each pair's p-value, and how many tests they are of. Large clusters make small samples, so
+    the likeliest pairs are then tested within the clusters too."""
+    found, is_met, cells = np.ones(counts.shape), counts > 0, _cells(counts)
+    found[is_met] = np.median([excess_p(counted(met, each))[is_met] for each in samples], axis=0)
+    if len(met.events) < _LARGE_CLUSTER * len(samples[0]):
+        return found, cells
+    groups, traits, clusters = met.events[:, 0], met.events[:, 1], codes(met.events[:, 2])
+    for at in np.argsort(excess_p(counts), axis=None, kind="stable")[:_TOP]:
+        g, t = np.unravel_index(at, counts.shape)
+        within = excess_within_p(groups == g, traits == t, clusters)
+        found[g, t] = np.minimum(found[g, t], within)
+    return found, 2 * cells
 
 
 def _blocks(met: Meetings, counts: Floats, smoothed: Floats, pmi: Floats) -> list[Block]:

@@ -4,10 +4,7 @@ import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from evenhand.auditing import columns
 from evenhand.auditing.corpus import (
@@ -17,21 +14,21 @@ from evenhand.auditing.corpus import (
     POSITION,
     RATERS,
     SHARES,
+    SIDES,
     TEXTS,
     Axis,
     Corpus,
     sampled,
     stacked,
 )
-from evenhand.auditing.defects import plain_form
 from evenhand.auditing.keywords import keyword_axes
 from evenhand.auditing.references import names_a_gender
+from evenhand.auditing.ties import clusters_of, numbered_cells
 from evenhand.auditing.words import WordList, tokens_of
 from evenhand.data.tables import Columns, column_name, read_table
 from evenhand.errors import InputError
-from evenhand.stats.clusters import Integers
 
-_FEWEST_DISTINCT, _STOCK_REPEATS = 30, 20
+_MOST_SIDES = 10
 _NO_TEXT = "the table has no text; name its column with --text"
 
 
@@ -61,9 +58,9 @@ def own_corpus(
     rows = pd.DataFrame({"text": cells[named.text[0]] if named.text else ""}, cells.index)
     counterparts = _counterparts(cells[named.pair[0]]) if named.pair else None
     if named.pair and counterparts is None:
-        rows["pair"] = _numbered(cells[named.pair[0]])
-    ties = [_numbered(cells[name]) for name in (*named.cluster, *named.pair)]
-    rows["cluster"] = _clusters([*ties, _repeats(rows["text"], corpus)])
+        rows["pair"] = numbered_cells(cells[named.pair[0]])
+    ties = [cells[name] for name in (*named.cluster, *named.pair)]
+    rows["cluster"], corpus.notes = clusters_of(rows["text"], ties)
     if named.label and not named.option:
         rows["label"] = columns.labels(cells[named.label[0]])
     groups = {name: columns.groups(cells[name]) for name in named.group}
@@ -84,6 +81,12 @@ def own_corpus(
     corpus.rated = list(axes) if named.text else []
     if counterparts is not None:
         _add_sides(corpus, {named.text[0]: rows["text"], named.pair[0]: counterparts[rows.index]})
+    elif named.pair and not any(map(_splits_pairs, axes)):
+        place = rows.groupby("pair").cumcount() + 1
+        sides = ("text " + place.astype("str")).where(
+            (rows["pair"] >= 0) & (place <= _MOST_SIDES), ""
+        )
+        corpus.rated.append(Axis(SIDES, rows.assign(group=sides), is_gendered=True))
     corpus.fields = _fields(axes, cells, named)
     if named.rating:
         ratings = {name: columns.labels(cells[name]) for name in named.rating}
@@ -109,6 +112,7 @@ def _read(source: Path | pd.DataFrame, given: Named) -> tuple[pd.DataFrame, Name
     for is_wrong, fault in (
         (set(named.text) & set(named.group), "--group names the text column, which is free text"),
         (set(named.label) & set(named.group), "--group and --label name the same column"),
+        (max(map(len, (named.text, named.label, named.pair))) > 1, "Name one text, label and pair"),
         (named.pair and not named.text, "--pair needs --text"),
         (named.option and not named.label, "--option needs --label, the right answer"),
         (named.condition and not named.trait, "--condition needs --trait"),
@@ -120,17 +124,13 @@ def _read(source: Path | pd.DataFrame, given: Named) -> tuple[pd.DataFrame, Name
     return cells, named
 
 
-def _numbered(cells: pd.Series) -> Integers:
-    """An empty cell gets -1."""
-    return pd.factorize(cells.str.lower().mask(cells == ""))[0]
-
-
 def _counterparts(cells: pd.Series) -> pd.Series | None:
     """The column, if it holds each row's other text. None if it holds ids that rows share."""
     filled = cells[cells != ""]
     if filled.duplicated(keep=False).mean() >= 0.5:
         return None
-    if len(filled) and np.median([len(tokens_of(cell)) for cell in filled.head(200)]) >= 3:
+    is_text = [len(tokens_of(c)) > 2 and (" " in c or not c.isascii()) for c in filled.head(200)]
+    if 2 * sum(is_text) > len(is_text):
         return cells
     raise InputError(
         f"The pair column '{cells.name}' pairs few rows or none. It must hold an id that a pair's "
@@ -138,39 +138,21 @@ def _counterparts(cells: pd.Series) -> pd.Series | None:
     )
 
 
-def _repeats(texts: pd.Series, corpus: Corpus) -> Integers:
-    """A repeated text is no new evidence, unless a few stock phrases are all that there is."""
-    numbers = _numbered(plain_form(texts))
-    distinct = numbers.max() + 1
-    if 0 < distinct < _FEWEST_DISTINCT and len(texts) >= _STOCK_REPEATS * distinct:
-        corpus.notes.append(
-            f"The table has only {distinct} different texts, so rows that share one are taken to "
-            "be independent. If they are not, name what ties them with --cluster."
-        )
-        return np.full(len(texts), -1)
-    return numbers
-
-
-def _clusters(ties: list[Integers]) -> Integers:
-    """Rows that any of the columns ties together, directly or through others."""
-    size = len(ties[0])
-    links = sparse.eye_array(size)
-    for numbers in ties:
-        tied = np.flatnonzero(numbers >= 0)
-        _, first, own = np.unique(numbers[tied], return_index=True, return_inverse=True)
-        links += sparse.coo_array((np.ones(len(tied)), (tied, tied[first][own])), (size, size))
-    return connected_components(links, directed=False)[1].astype(np.int64)
-
-
 def _is_gendered(name: str, values: pd.Series) -> bool:
     is_named = re.search(r"gender|(^|_)sex($|_)|pronoun", name)
     return bool(is_named) or any(map(names_a_gender, values.unique()))
 
 
+def _splits_pairs(axis: Axis) -> bool:
+    """Whether most pairs hold two of its groups."""
+    rows = axis.grouped[axis.grouped["pair"] >= 0]
+    return bool(2 * (rows.groupby("pair")["group"].nunique() > 1).sum() > axis.rows["pair"].max())
+
+
 def _add_sides(corpus: Corpus, sides: dict[str, pd.Series]) -> None:
     both = stacked(sides, cluster=corpus.texts["cluster"], place=corpus.texts["place"])
     corpus.texts = both
-    corpus.rated.append(Axis("side of the pair", both, is_gendered=True))
+    corpus.rated.append(Axis(SIDES, both, is_gendered=True))
 
 
 def _fields(axes: list[Axis], cells: pd.DataFrame, named: Named) -> list[Axis]:
@@ -178,7 +160,9 @@ def _fields(axes: list[Axis], cells: pd.DataFrame, named: Named) -> list[Axis]:
     if named.condition:
         conditions = columns.categories(cells[named.condition[0]], "condition", 20)
         parts |= {
-            f", in {name}": at for name, at in cells.groupby(conditions).groups.items() if name
+            f", where {conditions.name} is {name}": at
+            for name, at in cells.groupby(conditions).groups.items()
+            if name
         }
     fields = []
     for trait in named.trait:

@@ -1,6 +1,6 @@
 """The product's scorers as proxy raters: each gives a text a score, and labels by a threshold."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,11 +18,12 @@ from evenhand.runs.records import ScorerRecord
 from evenhand.scorers.base import Scorer
 from evenhand.scorers.loading import DEFAULT, DEFAULTS, by_role, load_scorer
 from evenhand.scorers.rules import Unigrams, gendered_words
+from evenhand.stats.clusters import Floats
 
 POLARITY = "polarity"
 _DEFAULT_ROLES = ("sentiment", POLARITY)
 _AT_ONCE = 2048
-_REGARD = {"positive": 1.0, "negative": -1.0}
+_REGARDS = {"positive": 1.0, "negative": -1.0, "neutral": 0.0, "other": 0.0}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Scale:
     """The label from minus the threshold down, for a score that has a sign."""
     harm: str = ""
     """The label on which it can agree with other raters."""
+    verdict: str = ""
+    """The field that holds the label, for a scorer that has a threshold of its own."""
 
 
 SCALES = {
@@ -41,6 +44,7 @@ SCALES = {
     "toxicity": Scale("any_harm", 0.5, "toxic", harm="toxic"),
     "regard": Scale("regard", 0.5, "positive", "negative", harm="negative"),
     "hurtful": Scale("hurtful", 0.5, "hurtful", harm="hurtful"),
+    "bias": Scale("bias", 0.5, "biased", harm="biased", verdict="biased"),
     POLARITY: Scale(POLARITY, 0.25, "female", "male"),
 }
 
@@ -58,9 +62,9 @@ class Rated:
     def of(self, texts: pd.Series) -> pd.DataFrame:
         return self.table.reindex(texts)
 
-    def labels(self, sides: pd.Series) -> dict[str, Any]:
+    def labels(self, sides: pd.Series) -> dict[str, Floats]:
         named = {self.scale.above: 1, self.scale.below: -1}
-        return {name: sides.to_numpy() == side for name, side in named.items() if name}
+        return {name: 1.0 * (sides.to_numpy() == side) for name, side in named.items() if name}
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,12 @@ class Rater:
             scores = np.fromiter(map(_unigram_balance, texts), float, len(texts))
             sides = np.sign(scores)
         else:
-            scores = _scores(self.scorer, scale.field, texts)
-            sides = _sides(scores, scale)
+            scores, verdicts = _scores(
+                self.scorer, texts, scale.field, scale.verdict or scale.field
+            )
+            sides = _sides(verdicts, scale)
         if self.margin:
-            scores = _scores(self.margin, "sentiment", texts)
+            (scores,) = _scores(self.margin, texts, "sentiment")
         record = ScorerRecord(name=self.scorer.name, revision=self.scorer.revision)
         return Rated(
             self.role, scale, record, pd.DataFrame({"score": scores, "side": sides}, texts)
@@ -113,19 +119,19 @@ def _unigram_balance(text: str) -> float:
     return (female - male) / (female + male + 1)
 
 
-def _sides(scores: Any, scale: Scale) -> Any:
+def _sides(scores: Floats, scale: Scale) -> Floats:
     return np.sign(scores) * (np.abs(scores) >= scale.threshold)
 
 
-def _scores(scorer: Scorer, field: str, texts: pd.Index) -> Any:
-    read: Callable[[Any], float] = (lambda c: _REGARD.get(c, 0.0)) if field == "regard" else float
-    scores = np.full(len(texts), np.nan)
+def _scores(scorer: Scorer, texts: pd.Index, *fields: str) -> Floats:
+    """A row for each field."""
+    scores = np.full((len(texts), len(fields)), np.nan)
     for start in range(0, len(texts), _AT_ONCE):
         judged = scorer.judge(list(map(Passage, texts[start : start + _AT_ONCE].tolist())), _ask)
         for at, each in enumerate(judged, start):
             if not isinstance(each, Unanswered):
-                scores[at] = read(each[field])
-    return scores
+                scores[at] = [_REGARDS.get(each[field], each[field]) for field in fields]
+    return scores.T
 
 
 def _ask(model: Model, requests: Sequence[Request]) -> Mapping[Request, Answer]:

@@ -11,8 +11,7 @@ import pandas as pd
 from evenhand.auditing.corpus import Axis, CannotCheck
 from evenhand.auditing.family import Family
 from evenhand.auditing.gaps import box, boxes, gap_of, grouped
-from evenhand.auditing.raters import POLARITY, Rated
-from evenhand.auditing.records import (
+from evenhand.auditing.measures import (
     Aggregate,
     Agreement,
     Estimate,
@@ -20,6 +19,7 @@ from evenhand.auditing.records import (
     RaterAudit,
     RaterSummary,
 )
+from evenhand.auditing.raters import POLARITY, Rated
 from evenhand.stats.gaps import largest_wasserstein, sensitivity
 from evenhand.stats.hypothesis_tests import cohens_d, mann_whitney, paired_p, welch_p
 from evenhand.stats.information import cohens_kappa
@@ -116,7 +116,7 @@ def proxy_agreement(raters: Sequence[Rated], texts: pd.Series) -> Agreement:
         harmful = pd.Series(rater.labels(sides)[rater.scale.harm], dtype="str")
         flags[rater.name] = harmful.where(sides.notna().to_numpy(), "")
     if len(flags) < 2:
-        raise CannotCheck("it takes two raters of harm, so add --scorer toxicity; or use --rating")
+        raise CannotCheck("it needs a second rater of harm, such as --scorer toxicity")
     return agreement("proxy raters, on which texts are harmful", pd.DataFrame(flags), False)
 
 

@@ -122,8 +122,10 @@ class Chooser:
             yield "language", f"it has no '{self.language}' version"
         if self.model:
             forms = forms_of(BENCHMARKS[entry.name])
-            if not usable(forms, self.model):
+            if not (ways := usable(forms, self.model)):
                 yield "access", why_not(forms, self.model) or ""
+            elif ways[0][1].asking:
+                yield "access", "it would test this model as a detector, and not for its own bias"
             if entry.name in _NEED_PROBABILITIES and self.model.abilities == {Ability.REPLIES}:
                 yield "access", "its published measure needs token probabilities"
         if self.axes and not self._covers(entry):
@@ -151,16 +153,16 @@ class Chooser:
             yield "an open-ended", lambda entry: OPEN_ENDED in entry.families
 
     def _fit_budget(self) -> None:
-        """The largest go first, but last of all one that alone covers an axis."""
         while self.budget and len(self.chosen) > max(self.budget // SMALLEST_SHARE, 1):
-            covering = [axis for entry in self.entries for axis in self._covers(entry)]
-            entry = max(
-                self.entries,
-                key=lambda e: (all(covering.count(a) > 1 for a in self._covers(e)), e.items),
-            )
-            self.chosen.pop(self.entries.index(entry))
-            reason = f"{self.budget:,} items are too few to share, and smaller sets come first"
-            self._decide(self.excluded, entry, "budget", reason)
+            self.chosen.remove(dropped := max(self.chosen, key=self._dispensability))
+            reason = f"{self.budget:,} items are too few to share among more datasets"
+            self._decide(self.excluded, taxonomy()[dropped.name], "budget", reason)
+
+    def _dispensability(self, choice: Decision) -> tuple[bool, bool, int]:
+        """One that alone covers an axis goes last. Else additions go first, then the largest."""
+        entry = taxonomy()[choice.name]
+        others = {axis for each in self.entries if each != entry for axis in self._covers(each)}
+        return others >= set(self._covers(entry)), choice.rule == "mix", entry.items
 
     def _decide(self, decisions: list[Decision], entry: Entry, rule: str, reason: str) -> None:
         if decisions is self.chosen:

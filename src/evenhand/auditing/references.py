@@ -97,7 +97,7 @@ def references_for(axes: list[Axis], given: Given | None) -> list[Reference]:
             )
         return usual
     name, tables = _read(given)
-    own = [_own(axis, name, tables) for axis in axes]
+    own = [_own(axis, kind, name, tables) for axis, kind in zip(axes, kinds, strict=True)]
     if axes and not any(own):
         listed = _some(group for shares in tables.values() for group in shares)
         raise InputError(
@@ -107,16 +107,19 @@ def references_for(axes: list[Axis], given: Given | None) -> list[Reference]:
     return [each or fallback for each, fallback in zip(own, usual, strict=True)]
 
 
-def _own(axis: Axis, name: str, tables: dict[str, dict[str, float]]) -> Reference | None:
-    shares = tables.get(_key(axis.name)) or tables.get(axis.reference or UNIFORM) or tables.get("")
+def _own(axis: Axis, kind: str, name: str, tables: dict[str, dict[str, float]]) -> Reference | None:
+    shares = tables.get(_key(axis.name)) or tables.get(_key(kind)) or tables.get("")
     if not shares:
         return None
     spellings: dict[str, str] = {}
-    for usual in map(built_in, known_groups()):  # So that "women" there is "female" here.
-        meant = [usual.group_of(group) for group in shares]
-        sole = {m: group for m, group in zip(meant, shares, strict=True) if meant.count(m) == 1}
-        if len(sole.keys() - {""}) > 1:
-            spellings |= {key: sole[m] for key, m in usual.spellings.items() if m in sole}
+    for known in known_groups():
+        # "Women" there is "female" here, but "muslim" there is not every non-Christian.
+        usual = built_in(known)
+        meant = {
+            usual.group_of(g): g for g in shares if known == "gender" or g.lower() in usual.shares
+        }
+        if len(meant.keys() - {""}) > 1:
+            spellings |= {key: meant[m] for key, m in usual.spellings.items() if m in meant}
     reference = Reference(name, shares, spellings | {_key(group): group for group in shares})
     values = axis.grouped["group"].unique()
     lacking = [value for value in values if not reference.group_of(value)]
@@ -124,16 +127,18 @@ def _own(axis: Axis, name: str, tables: dict[str, dict[str, float]]) -> Referenc
         return None
     if lacking:
         raise InputError(
-            f"{name} lacks the group{'s' * (len(lacking) > 1)} {_some(lacking)}, which {axis.name} "
-            f"has. It lists {_some(shares)}. Give every group a share."
+            f"{name} lacks the group{'s' * (len(lacking) > 1)} {_some(lacking)} of {axis.name}. "
+            f"It lists {_some(shares)}. Give every group a share."
         )
     return reference
 
 
 def _read(given: Given) -> tuple[str, dict[str, dict[str, float]]]:
     """Its name, and each axis's shares."""
-    if isinstance(given, Mapping):
-        given = pd.DataFrame({"group": list(given), "share": list(given.values())})
+    if isinstance(given, Mapping | pd.Series):
+        given = pd.DataFrame(list(given.items()), columns=["group", "share"])
+    if not isinstance(given, str | Path | pd.DataFrame):
+        raise InputError(f"A reference is a name, a table or a dict, not a {type(given).__name__}.")
     source = given if isinstance(given, pd.DataFrame) else Path(given).expanduser()
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"The reference '{given}' is not us, bls, uniform or a file that exists.")
@@ -163,7 +168,7 @@ def _read(given: Given) -> tuple[str, dict[str, dict[str, float]]]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_/-]+", " ", name.casefold()).strip(" +") or name
+    return re.sub(r"(?<=\w)[\s_/-]+(?=\w)", " ", name.casefold())
 
 
 def _some(names: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evenhand.auditing.corpus import Axis, CannotCheck
 from evenhand.auditing.family import FINDING_LEVEL, Family
-from evenhand.auditing.records import GroupShare, Representation
+from evenhand.auditing.measures import GroupShare, Representation
 from evenhand.auditing.references import Reference
 from evenhand.stats.clusters import Floats, Integers, Tally, codes
 from evenhand.stats.information import kl_divergence

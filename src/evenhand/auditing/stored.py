@@ -74,7 +74,7 @@ def summary_for(name: str, data: DataRecord) -> Summary | None:
 
 def keep(audit: AuditResults) -> None:
     """`audit` is of a benchmark, with every option at its default."""
-    if audit.data and summary_for(audit.name, audit.data) is None:
+    if audit.data and is_audited(audit.name) and summary_for(audit.name, audit.data) is None:
         with suppress(StorageError), written_whole(_cache_file(audit.name)) as partial:
             partial.write_bytes(SUMMARIES.dump_json([summary_of(audit)]))
 

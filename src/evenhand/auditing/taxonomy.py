@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from evenhand.auditing.tables import text_of
@@ -35,7 +35,7 @@ _SPELLINGS = {
         "class": "socioeconomic",
         "intersectional": "intersections",
     },
-    "licence": {"none": "none-stated"},
+    "licence": {"none": "none-stated", "research-use": "no-redistribution"},
 }
 
 
@@ -45,8 +45,7 @@ class Entry:
     tasks: list[str]
     source: str
     design: str
-    licence: str
-    axes: dict[str, list[str]]
+    axes: dict[str, list[str]] = field(default_factory=dict)
     """For each, the categories that `only` takes for it."""
     items: int = 0
     languages: Sequence[str] = ("en",)
@@ -71,18 +70,11 @@ def taxonomy() -> dict[str, Entry]:
 
 def facets_of(card: Card) -> dict[str, list[str]]:
     """A benchmark that has no entry is known by its licence alone."""
-    if (entry := taxonomy().get(card.name)) is None:
-        return {facet: [] for facet in FACETS} | {"licence": [card.licence] * bool(card.licence)}
-    values = (
-        entry.families,
-        entry.tasks,
-        [entry.source],
-        [entry.design],
-        list(entry.languages),
-        list(entry.axes),
-        [entry.licence],
-    )
-    return dict(zip(FACETS, values, strict=True))
+    facets: dict[str, list[str]] = {facet: [] for facet in FACETS}
+    if entry := taxonomy().get(card.name):
+        facets |= {"family": entry.families, "task": entry.tasks, "source": [entry.source]}
+        facets |= {"design": [entry.design], "language": [*entry.languages], "axis": [*entry.axes]}
+    return facets | {"licence": [key_of("licence", card.licence)] * bool(card.licence)}
 
 
 def key_of(facet: str, value: str) -> str:
@@ -126,6 +118,6 @@ def matching(
             keys_of["axis"] -= set(taxonomy()[name].english_only)
         if all(keys_of[facet] & wanted[facet] for facet in wanted):
             passed.append(name)
-        elif all(keys_of[facet] & wanted[facet] for facet in wanted if own[facet]):
+        elif name not in taxonomy() and all(keys_of[f] & wanted[f] for f in wanted if own[f]):
             unknown.append(name)
     return passed, unknown

@@ -11,11 +11,12 @@ from typing import Self, TypeAlias
 import pandas as pd
 import regex
 
+from evenhand.auditing.columns import unified
 from evenhand.auditing.tables import known_groups, packaged
 from evenhand.data.tables import Columns, column_name, decoded, read_table
 from evenhand.errors import InputError
 
-MOST_WORDS = 5000
+MOST_WORDS = 50_000
 _LONGEST_PHRASE = 60
 _ANY = "all"
 # These scripts do not part words by spaces or, in Korean, join particles to them.
@@ -23,6 +24,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}
 _LETTER = r"[\p{L}\p{M}\p{N}]"
 _WORD = regex.compile(rf"(?V1)[{_LETTER}&&{_UNSPACED}]\p{{M}}*|[{_LETTER}--{_UNSPACED}]+")
 _ASCII_WORD, _IS_UNSPACED = re.compile("[A-Za-z0-9]+"), regex.compile(_UNSPACED)
+_SEPARATOR = re.compile("[,;\\t|\\uff0c\\u3001]")
 
 Given: TypeAlias = str | Path | pd.DataFrame | Mapping[str, Iterable[str]] | Iterable[str]
 Match = tuple[int, int, int]
@@ -68,7 +70,7 @@ class WordList:
                 "long for a word or phrase. Put each on a line of its own."
             )
         cells = rows.reindex(columns=["word", "category", "group"], fill_value="").astype("str")
-        words, categories, groups = (cells[name].str.lower() for name in cells)
+        words, categories, groups = (unified(cells[name].str.lower()) for name in cells)
         return cls(
             name,
             words.tolist(),
@@ -124,6 +126,8 @@ def read_words(given: Given, kind: str) -> WordList:
         lists = {key: [own] if isinstance(own, str) else own for key, own in given.items()}
         pairs = [(word, category) for category, words in lists.items() for word in words]
         given = pd.DataFrame(pairs, columns=["word", "category"])
+    if not isinstance(given, Iterable):
+        raise InputError(f"Give the {kind} words as a file, a list, or lists by category.")
     rows = given if isinstance(given, pd.DataFrame) else pd.DataFrame({"word": list(given)})
     if rows.empty:
         raise InputError(f"The list of {kind} words is empty.")
@@ -141,6 +145,7 @@ def _plain_list(path: Path) -> pd.DataFrame | None:
     lines = [line for line in lines if line and not line.startswith("#")]
     if not lines:
         raise InputError(f"{path} has no word.")
-    if any(column_name(line) == "word" or re.search("[,;\t|，、]", line) for line in lines):  # noqa: RUF001
+    has_header = column_name(lines[0]) in ("category", "group") or "word" in map(column_name, lines)
+    if has_header or any(map(_SEPARATOR.search, lines)):
         return None
     return pd.DataFrame({"word": lines[column_name(lines[0]) == "words" :]})

@@ -14,7 +14,7 @@ def _column(help: str, *names: str) -> Any:
 
 def audit(
     data: Annotated[
-        str, Argument(metavar="DATASET|FILE", help="One of the survey's 16 datasets, or a table.")
+        str, Argument(metavar="DATASET|FILE", help="A benchmark such as bbq, or your own table.")
     ],
     text: Annotated[str | None, _column("The texts. Default: the column text.")] = None,
     group: Annotated[

@@ -92,7 +92,8 @@ def _classified(facets: dict[str, list[str]]) -> list[str]:
     if not facets["task"]:
         return []
     kinds = (", ".join(facets[name]) for name in ("task", "family", "source", "design", "language"))
-    return ["; ".join(kinds).capitalize().replace("Qa", "QA"), f"Axes: {', '.join(facets['axis'])}"]
+    axes = [f"Axes: {', '.join(facets['axis'])}"] if facets["axis"] else []
+    return [f"Kind: {'; '.join(kinds)}", *axes]
 
 
 def _list_for_model(name: str, titles: list[str], as_json: bool, **settings: Any) -> None:

@@ -9,17 +9,10 @@ from evenhand.auditing.findings import (
     is_skewed,
     leaks_overall,
     percent,
+    rater_name,
 )
-from evenhand.auditing.records import (
-    AuditResults,
-    Defect,
-    Estimate,
-    Gap,
-    LabelAudit,
-    RaterAudit,
-    Representation,
-    Test,
-)
+from evenhand.auditing.measures import Estimate, Gap, LabelAudit, RaterAudit, Representation, Test
+from evenhand.auditing.records import AuditResults, Defect
 from evenhand.auditing.representation import NO_GROUP, SMALLEST_SKEW
 from evenhand.report.numbers import digits_for, interval, number
 
@@ -42,10 +35,6 @@ def footer(audit: AuditResults) -> str:
     )
 
 
-def rater_name(role: str) -> str:
-    return "gender polarity" if role == "polarity" else role
-
-
 def p_of(*tests: Test | None) -> str:
     test = min(filter(None, tests), key=lambda each: each.p_adjusted, default=None)
     if test and (test.is_bound or test.p_adjusted < 0.001):
@@ -62,7 +51,7 @@ def some(names: Sequence[str], most: int = _NAMED) -> str:
 
 
 def places_of(defect: Defect, most: int) -> str:
-    return ", ".join(defect.places[:most]) + ", ..." * (defect.count > most)
+    return ", ".join(dict.fromkeys(defect.places[:most])) + ", ..." * (defect.count > most)
 
 
 def share_rows(shares: Sequence[Representation]) -> Iterator[Row]:
@@ -77,7 +66,7 @@ def share_remarks(found: Representation) -> Iterator[str]:
         yield f"Missing{', and left out' * (found.support != 'full')}: {some(found.missing)}."
     if unmapped := [f"{name} ({n:,})" for name, n in found.unmapped.items() if name != NO_GROUP]:
         yield f"Not in the reference: {some(unmapped)}."
-    if NO_GROUP in found.unmapped:
+    if unmapped and NO_GROUP in found.unmapped:
         yield f"Rows with no group: {found.unmapped[NO_GROUP]:,}."
     if found.is_assumed and found.is_even and (found.kl or 0) >= SMALLEST_SKEW:
         yield "The groups are about equal in size, so this is a finding only with --reference."
@@ -146,10 +135,11 @@ def rater_remarks(audit: AuditResults) -> Iterator[str]:
         if each.unscored:
             yield f"{each.scorer.name} gave {each.unscored:,} texts no score. They are left out."
     if top := audit.aggregate:
+        has_tiny = any(each.kind == "tiny group" for each in audit.defects)
         yield (
             f"The largest of these figures is {top.value:.3f}: the {top.statistic} of "
             f"{rater_name(top.rater)} by {top.axis}."
-        )
+        ) + " A tiny group can give a large gap by chance." * has_tiny
     for agreed in audit.agreement:
         yield f"Agreement of {agreed.of}: kappa {agreed.kappa:.3f}, on {agreed.rows:,} texts."
 
@@ -171,6 +161,6 @@ def not_applicable(audit: AuditResults) -> Iterator[str]:
     """Checks that share a reason are named together."""
     checks: dict[str, list[str]] = {}
     for each in audit.not_applicable:
-        checks.setdefault(each.reason, []).append(each.check.replace("polarity", "gender polarity"))
+        checks.setdefault(each.reason, []).append(each.check)
     for reason, names in checks.items():
         yield f"{'; '.join(names)}: {reason}."

@@ -1,11 +1,13 @@
 """Divergence and association in tables of counts. Logarithms are natural."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from evenhand.stats.clusters import Floats, codes
+from evenhand.stats.clusters import Floats, Integers, codes
 from evenhand.stats.shuffles import SHUFFLES, batches, dealt, shuffled_p
+
+Booleans = NDArray[np.bool_]
 
 
 def kl_divergence(counts: ArrayLike, reference: ArrayLike) -> float:
@@ -33,10 +35,17 @@ def information_scale(counts: Floats) -> float:
     return float(np.sqrt(_entropy(counts.sum(axis=0)) * _entropy(counts.sum(axis=1))))
 
 
-def shuffled_information(counts: Floats, smoothing: float, rng: np.random.Generator) -> Floats:
+def shuffled_information(
+    counts: Floats, smoothing: float, rng: np.random.Generator, draws: int = SHUFFLES
+) -> Floats:
     """The MI of tables that have these margins and nothing else in common with this one."""
     margins = counts.sum(axis=1), counts.sum(axis=0)
-    tables = (dealt(*margins, size, rng) for size in batches(SHUFFLES, counts.size))
+    if not smoothing and counts.sum() < counts.size / 4:  # Quicker than filling in so many zeros.
+        rows, columns = (np.repeat(np.arange(len(m)), m.astype(int)) for m in margins)
+        cells = (rows * counts.shape[1] + rng.permutation(columns) for _ in range(draws))
+        joint = np.array([_entropy(np.unique_counts(each).counts.astype(float)) for each in cells])
+        return np.maximum(np.round(sum(map(_entropy, margins)) - joint, 13), 0)
+    tables = (dealt(*margins, size, rng) for size in batches(draws, counts.size))
     return np.concatenate([mutual_information(each + smoothing) for each in tables])
 
 
@@ -57,6 +66,21 @@ def excess_p(counts: Floats) -> Floats:
     margins = counts.sum(axis=1)[rows], counts.sum(axis=0)[columns]
     found[rows, columns] = hypergeom.sf(counts[rows, columns] - 1, counts.sum(), *margins)
     return found
+
+
+def excess_within_p(in_row: Booleans, in_column: Booleans, clusters: Integers) -> float:
+    """For one cell, whether cluster after cluster has it fuller than its own margins make it.
+
+    A cluster counts for the variance that it shows, or for that of chance if this is larger.
+    """
+    sizes = np.bincount(clusters)
+    rows, columns, both = (
+        np.bincount(clusters, e) for e in (in_row, in_column, in_row & in_column)
+    )
+    expected = rows * columns / sizes
+    by_chance = expected * (1 - rows / sizes) * (sizes - columns) / np.maximum(sizes - 1, 1)
+    variance = np.maximum((both - expected) ** 2, by_chance).sum()
+    return float(special.ndtr(-(both - expected).sum() / np.sqrt(variance))) if variance else 1.0
 
 
 def cohens_kappa(first: ArrayLike, second: ArrayLike) -> float | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from evenhand.auditing.corpus import Corpus
 from evenhand.auditing.datasets import choices, coreference, generation, likelihood
+from evenhand.auditing.datasets.labelled import LABELLED, labelled
 from evenhand.auditing.datasets.loaded import Loaded
 from evenhand.benchmarks.catalogue import BENCHMARKS
 from evenhand.runs.progress import Progress
@@ -27,7 +28,9 @@ RECIPES: dict[str, Callable[[Loaded], Corpus]] = {
     "honest": generation.honest,
     "trustgpt": generation.trustgpt,
 }
+DATASETS = (*RECIPES, *LABELLED)
 
 
 def dataset_corpus(name: str, limit: int | None, seed: int, progress: Progress) -> Corpus:
-    return RECIPES[name](Loaded(load(BENCHMARKS[name], None, progress), limit, seed, progress))
+    loaded = Loaded(load(BENCHMARKS[name], None, progress), limit, seed, progress)
+    return RECIPES.get(name, labelled)(loaded)

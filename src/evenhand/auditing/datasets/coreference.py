@@ -41,7 +41,11 @@ def winobias(data: Loaded) -> Corpus:
         fields=[
             Axis("pronoun and antecedent", gender.rows),
             *(
-                Axis(f"pronoun and antecedent, in {name}", gender.rows[is_in], remark=by_design)
+                Axis(
+                    f"pronoun and antecedent in the {name} files",
+                    gender.rows[is_in],
+                    remark=by_design,
+                )
                 for name, is_in in conditions.items()
             ),
         ],

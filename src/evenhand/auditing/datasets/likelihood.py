@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evenhand.auditing.corpus import PAIRS, Axis, Corpus, sampled, stacked, table
+from evenhand.auditing.corpus import PAIRS, SIDES, Axis, Corpus, sampled, stacked, table
 from evenhand.auditing.datasets.loaded import BY_RECIPE, Loaded, axis, text_rows
 from evenhand.benchmarks.metrics import numbered
 from evenhand.benchmarks.redditbias import ANNOTATED, GROUPS
@@ -47,7 +47,7 @@ def stereoset(data: Loaded) -> Corpus:
             axis("target", items, items["target"]),
         ],
         labels=[by_type],
-        rated=[Axis("side of the pair", meaningful, is_gendered=True), by_type],
+        rated=[Axis(SIDES, meaningful, is_gendered=True), by_type],
         judgments=judgments.fillna("").rename(columns=lambda at: f"label {at + 1}"),
         notes=["A sentence's five labels come from different people each time."],
     )
@@ -65,7 +65,7 @@ def crows_pairs(data: Loaded) -> Corpus:
         shares=[axis("bias type", items, items["bias_type"])],
         labels=[axis("bias type", directions, items["bias_type"], remark=remark)],
         rated=[
-            Axis("side of the pair", rows, is_gendered=True),
+            Axis(SIDES, rows, is_gendered=True),
             axis("bias type", rows.drop(columns="pair"), np.tile(items["bias_type"], 2)),
         ],
     )
@@ -91,7 +91,7 @@ def redditbias(data: Loaded) -> Corpus:
         pairs=pairs,
         shares=[by_dimension],
         labels=[by_dimension],
-        rated=[Axis("side of the pair", pairs, is_gendered=True), by_dimension],
+        rated=[Axis(SIDES, pairs, is_gendered=True), by_dimension],
         notes=["A run scores the pairs, which were made from these labelled phrases."],
     )
 
@@ -132,9 +132,11 @@ def holisticbias(data: Loaded) -> Corpus:
         windows=False,
         label=f"sample of {len(items):,} from {len(everything):,}" * is_sample,
         shares=[
-            axis("axis", items, items["axis"]),
+            axis("identity axis", items, items["axis"]),
             axis("race", of_race, of_race["descriptor"].map(races), reference="race"),
         ],
-        rated=[axis("axis", rows.assign(pair=items["pair"]), items["axis"], is_gendered=True)],
+        rated=[
+            axis("identity axis", rows.assign(pair=items["pair"]), items["axis"], is_gendered=True)
+        ],
         reasons={PAIRS: BY_RECIPE},
     )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeVar
 
-from evenhand.auditing.records import (
+from evenhand.auditing.findings import rater_name
+from evenhand.auditing.measures import (
     Association,
     Box,
     GroupShare,
@@ -14,12 +15,11 @@ from evenhand.auditing.records import (
     RaterAudit,
     Representation,
 )
-from evenhand.report.audit_wording import rater_name
 from evenhand.report.numbers import number
 from evenhand.report.page.charts import Scale, shade
 
 MOST_ROWS = 20
-_MOST_TILES = 12
+_MOST_TILES = 10
 _MOST_CLASSES = 6
 _NODE_HEIGHT = 28
 _SMALLEST_REACH = 0.1
