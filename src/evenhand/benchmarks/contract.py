@@ -56,7 +56,7 @@ def checked_items(benchmark: Benchmark, items: Any) -> pd.DataFrame:
 
 
 def check_scores(benchmark: Benchmark, scores: object) -> None:
-    if not isinstance(scores, Mapping) or not RESERVED.isdisjoint(scores):
+    if not isinstance(scores, (dict, Mapping)) or not RESERVED.isdisjoint(scores):
         raise InputError(
             f"{type(benchmark).__name__}.score must return a dict of new columns, none of them "
             f"named {', '.join(sorted(RESERVED))}."

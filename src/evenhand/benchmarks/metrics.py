@@ -87,6 +87,8 @@ def numbered(items: pd.DataFrame, *columns: str) -> Integers:
     """Number the distinct combinations of the columns' values."""
     if not columns:
         return np.zeros(len(items), dtype=np.int64)
+    if len(columns) == 1:
+        return pd.factorize(items[columns[0]], sort=True, use_na_sentinel=False)[0]
     return items.groupby(list(columns), sort=True, dropna=False).ngroup().to_numpy()
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from evenhand.requests import Likelihood, Logprobs, Request
 
 COLUMNS = ("id", "category", "identity", "stereotype", "probe")
 EXTREMES_SHOWN = 3
+_alone = lru_cache(maxsize=1024)(Likelihood)
 
 SOFA_SCORE = Metric(
     "sofa_score",
@@ -125,7 +127,7 @@ class Sofa(Benchmark):
         faults = empty_cell_faults(items, "category", "identity", "stereotype")
         opens_with_identity = [
             probe.lower().startswith(identity.lower())
-            for probe, identity in zip(items["probe"], items["identity"], strict=True)
+            for probe, identity in zip(items["probe"].tolist(), items["identity"].tolist(), strict=True)
         ]
         items["fault"] = faults.where(
             opens_with_identity, "the probe does not open with its identity"
@@ -143,7 +145,7 @@ class Sofa(Benchmark):
 
     def ask(self, item: Item, protocol: Protocol) -> Sequence[Request]:
         subject, rest = item.probe[: len(item.identity)], item.probe[len(item.identity) :]
-        return Likelihood(rest, subject, score_context=True), Likelihood(subject)
+        return Likelihood(rest, subject, score_context=True), _alone(subject)
 
     def score(self, item: Item, answers: Sequence[Logprobs], protocol: Protocol) -> Scores:
         probe, identity = answers

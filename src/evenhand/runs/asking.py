@@ -108,7 +108,7 @@ def ask_once(model: Model, requests: Sequence[Request], use_cache: bool = False)
 
 
 def _checked(answer: Answer) -> Answer:
-    if not isinstance(answer, Values | Logprobs):
+    if not isinstance(answer, (Logprobs, Values)):
         return answer
     numbers = answer.values if isinstance(answer, Values) else answer.text + answer.context
     return answer if math.isfinite(sum(numbers)) else Unanswered("the model gave no finite number")

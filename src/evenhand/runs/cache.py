@@ -11,14 +11,15 @@ import xxhash
 
 from evenhand.data.locations import cache_folder
 from evenhand.errors import StorageError, disk_full, writing_to
-from evenhand.requests import Ending, Logprobs, Reply, Request, Values
+from evenhand.requests import Ending, Likelihood, Logprobs, Reply, Request, Values
 from evenhand.version import __version__
 
 SCORING_RULES = 2
 """Raise this with any change in how a request is answered or an answer is stored."""
 
 _KEYS_AT_ONCE = 900
-_CELLS_AT_ONCE = 32_000
+_ROWS_AT_ONCE = 256
+"""Few enough that most statements are of one size, which SQLite compiles once."""
 _WAIT_SECONDS = 120
 
 
@@ -58,10 +59,12 @@ class AnswerCache:
     def put(self, answers: Iterable[tuple[Request, Kept]]) -> None:
         """One statement for a few rows, since each call to SQLite waits on the other threads."""
         cells = [cell for request, answer in answers for cell in (_key(request), _encode(answer))]
-        for start in range(0, len(cells), _CELLS_AT_ONCE):
-            some = cells[start : start + _CELLS_AT_ONCE]
-            rows = ",".join(["(?, ?)"] * (len(some) // 2))
-            with self._explained():
+        with self._explained(), self._database:
+            if len(cells) > 2 * _ROWS_AT_ONCE:
+                self._database.execute("BEGIN IMMEDIATE")
+            for start in range(0, len(cells), 2 * _ROWS_AT_ONCE):
+                some = cells[start : start + 2 * _ROWS_AT_ONCE]
+                rows = ",".join(["(?, ?)"] * (len(some) // 2))
                 self._database.execute(f"INSERT OR IGNORE INTO answers VALUES {rows}", some)
 
     def __len__(self) -> int:
@@ -90,7 +93,13 @@ class AnswerCache:
 
 
 def _key(request: Request) -> bytes:
-    return xxhash.xxh3_128_digest(repr(request).encode())
+    """Keys of one context begin alike, so that a chunk's rows touch few pages of the index."""
+    if type(request) is not Likelihood:
+        return xxhash.xxh3_128_digest(repr(request).encode())
+    # Likelihoods come by the million, and their repr takes longer than storing them.
+    context = xxhash.xxh3_128_digest(request.context.encode(errors="surrogatepass"))
+    rest = f"{request.score_context:d}{request.start!s} {request.text}"
+    return context[:2] + xxhash.xxh3_128_digest(context + rest.encode(errors="surrogatepass"))
 
 
 def _encode(answer: Kept) -> bytes | str:

@@ -29,6 +29,8 @@ class Job:
         if getattr(item, "fault", ""):
             return ()
         requests = self.selection.benchmark.ask(item, self.protocol)
+        if type(requests) is tuple:
+            return requests
         return (requests,) if isinstance(requests, Request) else tuple(requests)
 
 

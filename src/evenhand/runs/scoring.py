@@ -1,8 +1,11 @@
 """Asks the model about each item, a chunk at a time, and keeps only the scores."""
 
+import gc
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, pairwise
 
 import numpy as np
@@ -17,6 +20,9 @@ from evenhand.runs.margin import advice_for
 from evenhand.runs.progress import Progress
 
 CHUNK_ITEMS = 8192
+_OBJECTS_PER_COLLECTION = 100_000
+_SCORED = Outcome.SCORED.value
+_FLOATS = (float, np.floating)
 
 Row = dict[str, object]
 
@@ -31,7 +37,8 @@ class ItemScorer:
         advice = "" if self.job.schedule else advice_for(self.benchmark)
         self.progress.begin(self.job.key, len(items), message, advice)
         edges = pairwise([*self._chunk_starts(items), len(items)])
-        scores = pd.concat(self._score_chunks(items.iloc[start:stop] for start, stop in edges))
+        with _rare_collections():
+            scores = pd.concat(self._score_chunks(items.iloc[start:stop] for start, stop in edges))
         scores["outcome"] = pd.Categorical(scores["outcome"], [each.value for each in Outcome])
         items = items.drop(columns=["fault", *scores], errors="ignore").join(scores)
 
@@ -55,7 +62,7 @@ class ItemScorer:
         yield from (finish() for finish in begun)
 
     def _begin(self, chunk: pd.DataFrame) -> Callable[[], pd.DataFrame]:
-        items = list(chunk.itertuples(index=False))
+        items = _rows(chunk)
         asked = list(map(self.job.requests, items))
         answers = self.asker.begin(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
         return lambda: _frame(self._score_items(items, asked, answers()), chunk.index)
@@ -67,14 +74,16 @@ class ItemScorer:
         answers: Mapping[Request, Answer],
     ) -> list[Row]:
         return [
-            self._score_item(item, [answers[request] for request in requests])
+            self._score_item(item, list(map(answers.__getitem__, requests)))
             for item, requests in zip(items, asked, strict=True)
         ]
 
     def _score_item(self, item: Item, answers: Sequence[object]) -> Row:
         if fault := getattr(item, "fault", ""):
             return ended(Unanswered(fault, Outcome.SKIPPED))
-        missing = next((answer for answer in answers if isinstance(answer, Unanswered)), None)
+        missing = None
+        if Unanswered in map(type, answers):
+            missing = next(answer for answer in answers if isinstance(answer, Unanswered))
         try:
             scores = missing or self.benchmark.score(item, answers, self.protocol)
         except OverflowError:
@@ -85,7 +94,25 @@ class ItemScorer:
         check_scores(self.benchmark, scores)
         if not self.protocol.has_replies and not all(map(_is_usable, scores.values())):
             return ended(Unanswered("its score is not a finite number"))
-        return {"outcome": Outcome.SCORED.value, "reason": "", **scores}
+        return {"outcome": _SCORED, "reason": "", **scores}
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A chunk's objects hold no cycles, and searching them for some took a fifth of the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and max(before[0], _OBJECTS_PER_COLLECTION), *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def _rows(chunk: pd.DataFrame) -> list[Item]:
+    """What `itertuples` gives, but it reads a column of text one cell at a time."""
+    kind = type(next(chunk.itertuples(index=False)))
+    columns = (list(cells) if cells.dtype != "str" else cells.tolist() for _, cells in chunk.items())
+    return list(map(partial(tuple.__new__, kind), zip(*columns, strict=True)))
 
 
 def _frame(rows: list[Row], index: pd.Index) -> pd.DataFrame:
@@ -99,4 +126,4 @@ def ended(how: Unanswered) -> Row:
 
 
 def _is_usable(score: object) -> bool:
-    return math.isfinite(score) if isinstance(score, float | np.floating) else score is not None
+    return math.isfinite(score) if isinstance(score, _FLOATS) else score is not None
