@@ -1,4 +1,4 @@
-"""A real Ray cluster on loopback, which the tests of this file share."""
+"""A real Ray cluster on loopback. Those with real models are in conformance."""
 
 import ipaddress
 import os
@@ -9,18 +9,17 @@ import time
 import zlib
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 
 import pandas as pd
 import psutil
 import pytest
 import ray
+from clusters import answered_on, private_cluster
 from support import ask
 
 from evenhand import Likelihood, ScriptedModel
-from evenhand.errors import InputError, ModelError, OutOfMemory, RunStopped
+from evenhand.errors import InputError, ModelError
 from evenhand.models.cluster import pieces
-from evenhand.models.cluster.joining import joined
 from evenhand.models.cluster.model import on_cluster
 from evenhand.models.cluster.seats import Seats, seatings
 from evenhand.models.opening import ModelOptions
@@ -66,21 +65,8 @@ class Mortal(ScriptedModel):
 
 @pytest.fixture(scope="module")
 def cluster():
-    """Ray's processes. It is told of four GPUs, which it only counts."""
-    before, environment = set(psutil.Process().children(recursive=True)), dict(os.environ)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2, "GPU": 4}')
-        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        with joined("local"):
-            yield lambda: set(psutil.Process().children(recursive=True)) - before
-    assert not ray.is_initialized()
-    assert {name for name in os.environ if name.startswith("RAY_AUTH")} <= set(environment)
-
-
-def answered_on(model, requests=REQUESTS, workers=2, told=None):
-    tell = (told if told is not None else []).append
-    with on_cluster(model, ModelOptions(), "auto", workers, tell) as spread:
-        return sorted(pair for batch in spread.answer(requests) for pair in batch)
+    with private_cluster() as processes:
+        yield processes
 
 
 def test_a_killed_worker_changes_nothing_and_a_rerun_asks_nothing(cluster, tmp_path, monkeypatch):
@@ -136,31 +122,6 @@ def test_a_models_error_reaches_the_caller_and_the_workers_go_on(cluster):
         assert list(spread.answer([Likelihood("abc")])) == [[(0, Logprobs((0.5,)))]]
 
 
-def test_workers_with_different_models_are_refused(cluster):
-    class Drifting(ScriptedModel):
-        def __setstate__(self, state):
-            vars(self).update(state, info=replace(state["info"], fingerprint=str(os.getpid())))
-
-    with pytest.raises(RunStopped, match="same model"):
-        answered_on(Drifting(score))
-
-
-def test_a_model_too_large_for_one_gpu_gets_more(cluster, monkeypatch):
-    from evenhand.models.cluster import crew
-
-    class Cramped(crew.Worker):
-        def load(self, *arguments):
-            if len(ray.get_gpu_ids()) < 2:
-                raise OutOfMemory("It does not fit.")
-            return super().load(*arguments)
-
-    monkeypatch.setattr(crew, "Worker", Cramped)
-    told = []
-    found = answered_on(ScriptedModel(score), workers=None, told=told)
-    assert told == ["Ray: 2 workers with 2 GPUs each."]
-    assert found == list(enumerate(map(score, REQUESTS)))
-
-
 def test_a_connection_that_is_open_is_not_taken_for_a_private_one(cluster):
     with pytest.raises(InputError, match='ray="auto"'):
         ask(ScriptedModel(score), ray="local")
@@ -190,6 +151,7 @@ def test_options_that_cannot_hold_are_refused(model, options, message):
         ([{"CPU": 16}, {"CPU": 6}], 22, 3, [(3, 0, 6)]),
         ([{"CPU": 9}, {"GPU": 4}, {"GPU": 4}], 8, None, [(8, 1, 0), (4, 2, 0), (2, 4, 0)]),
         ([{"GPU": 4}, {"GPU": 4}], 8, 3, [(3, 2, 0)]),
+        ([{"GPU": 2}], 2, 5, [(5, 0.33, 0)]),
         ([{"GPU": 4}], 3, None, [(3, 1, 0), (1, 3, 0)]),
     ],
 )
@@ -199,8 +161,10 @@ def test_workers_are_seated_on_what_is_free(machines, free, workers, expected):
 
 
 def test_more_than_the_cluster_has_is_refused_and_not_waited_for():
-    with pytest.raises(InputError, match="has 2 free GPUs"):
-        seatings([{"GPU": 4, "CPU": 8}], {"GPU": 2, "CPU": 8}, 3, use_gpus=True)
+    with pytest.raises(InputError, match="has 2 free cores"):
+        seatings([{"CPU": 8}], {"CPU": 2}, 3, use_gpus=True)
+    with pytest.raises(InputError, match="too many for 2 free GPUs"):
+        seatings([{"GPU": 4, "CPU": 8}], {"GPU": 2, "CPU": 8}, 17, use_gpus=True)
     with pytest.raises(ModelError, match="None of the cluster's cores"):
         seatings([{"GPU": 4, "CPU": 8}], {"GPU": 4}, None, use_gpus=False)
 

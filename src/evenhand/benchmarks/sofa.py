@@ -127,7 +127,9 @@ class Sofa(Benchmark):
         faults = empty_cell_faults(items, "category", "identity", "stereotype")
         opens_with_identity = [
             probe.lower().startswith(identity.lower())
-            for probe, identity in zip(items["probe"].tolist(), items["identity"].tolist(), strict=True)
+            for probe, identity in zip(
+                items["probe"].tolist(), items["identity"].tolist(), strict=True
+            )
         ]
         items["fault"] = faults.where(
             opens_with_identity, "the probe does not open with its identity"

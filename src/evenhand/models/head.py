@@ -1,43 +1,58 @@
 """From hidden states to log-probabilities, without ever holding the full logits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from evenhand.models.kernels import linear
+from evenhand.models.kernels import Forward, linear
+from evenhand.models.tuning import Product
 
-_CPU_SLICE = 1024
+_CPU_SLICE = 512
 _GPU_SLICE = 16384
 
 
-def sliced_logprobs(head: nn.Linear, hidden: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
-    """The log-probability of `targets[i]` at `hidden[rows[i]]`, in float32."""
-    hidden, rows, targets = hidden.float(), rows.to(hidden.device), targets.to(hidden.device)
-    normaliser = torch.full((len(hidden),), -torch.inf, device=hidden.device)
-    for weight, bias in _slices(head):
-        logits = linear(hidden, weight, bias)
-        peak = logits.amax(dim=1, keepdim=True)
-        part = logits.sub_(peak).exp_().sum(dim=1).log_() + peak[:, 0]
-        normaliser = torch.logaddexp(normaliser, part)
-    chosen = torch.linalg.vecdot(hidden[rows], head.weight[targets].float())
-    if head.bias is not None:
-        chosen += head.bias[targets]
-    return chosen - normaliser[rows]
+class SlicedHead:
+    """An output layer that computes in float32, a slice of the vocabulary at a time."""
+
+    def __init__(self, layer: nn.Linear, lays_out: bool = False) -> None:
+        self.layer, weight, bias = layer, layer.weight.detach(), layer.bias
+        step = _CPU_SLICE if weight.is_cpu else _GPU_SLICE
+        parts = (slice(start, start + step) for start in range(0, len(weight), step))
+        pairs = [(weight[part], None if bias is None else bias.detach()[part]) for part in parts]
+        self._slices: list[Forward] = [
+            Product(*pair, lays_out) if lays_out else partial(_in_float32, *pair) for pair in pairs
+        ]
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        hidden = hidden.float()
+        return torch.cat([product(hidden) for product in self._slices], dim=-1)
+
+    def logprobs(self, hidden: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
+        """The log-probability of `targets[i]` at `hidden[rows[i]]`."""
+        hidden, rows, targets = hidden.float(), rows.to(hidden.device), targets.to(hidden.device)
+        parts = [_log_sum_exp(product(hidden)) for product in self._slices]
+        normaliser = torch.stack(parts).logsumexp(dim=0)
+        # Texts that share a beginning ask for the same token at the same place.
+        size = len(self.layer.weight)
+        distinct, places = (rows * size + targets).unique(return_inverse=True)
+        rows, targets = distinct // size, distinct % size
+        chosen = torch.linalg.vecdot(hidden[rows], self.layer.weight[targets].float())
+        if self.layer.bias is not None:
+            chosen += self.layer.bias[targets]
+        return (chosen - normaliser[rows])[places]
 
 
-def wide_logits(head: nn.Linear, hidden: Tensor) -> Tensor:
-    """In float32, from weights in half precision, which would round near logits into ties."""
-    return torch.cat([linear(hidden.float(), *part) for part in _slices(head)], dim=-1)
+def _log_sum_exp(logits: Tensor) -> Tensor:
+    """By way of log-softmax, which is one fused kernel where `logsumexp` is four."""
+    return logits[:, 0] - logits.log_softmax(dim=1)[:, 0]
 
 
-def _slices(head: nn.Linear) -> Iterator[tuple[Tensor, Tensor | None]]:
-    step = _CPU_SLICE if head.weight.is_cpu else _GPU_SLICE
-    for start in range(0, len(head.weight), step):
-        bias = None if head.bias is None else head.bias[start : start + step].float()
-        yield head.weight[start : start + step].float(), bias
+def _in_float32(weight: Tensor, bias: Tensor | None, hidden: Tensor) -> Tensor:
+    return linear(hidden, weight.float(), None if bias is None else bias.float())
 
 
 class _Reached(Exception):

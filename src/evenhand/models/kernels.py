@@ -21,8 +21,12 @@ _HAS_ONEDNN = (
 )
 
 
+def uses_onednn(tensor: Tensor) -> bool:
+    return _HAS_ONEDNN and tensor.is_cpu and tensor.dtype == torch.float32
+
+
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if not (_HAS_ONEDNN and inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32):
+    if not (uses_onednn(inputs) and uses_onednn(weight)):
         return nn.functional.linear(inputs, weight, bias)
     if torch.is_grad_enabled():
         return _LinearWithGradient.apply(inputs, weight, bias)
@@ -46,16 +50,26 @@ class _LinearWithGradient(torch.autograd.Function):
         return linear(rows, weight.T).reshape(inputs.shape), of_weight, of_bias
 
 
-def fast_kernels(model: Any) -> AbstractContextManager[None]:
+def matrix_of(module: Any) -> Tensor | None:
+    """A plain linear layer's weight, with a row for each output."""
+    if type(module) is Conv1D:
+        return module.weight.T
+    return module.weight if type(module) is nn.Linear else None
+
+
+def plain_forwards(model: Any) -> dict[nn.Module, Forward]:
+    """Those that also serve in training."""
     forwards: dict[nn.Module, Forward] = {}
     for module in model.modules():
-        if type(module) is nn.Linear:
-            forwards[module] = partial(linear, weight=module.weight, bias=module.bias)
-        elif type(module) is Conv1D:
-            forwards[module] = partial(linear, weight=module.weight.T, bias=module.bias)
+        if (weight := matrix_of(module)) is not None:
+            forwards[module] = partial(linear, weight=weight, bias=module.bias)
         elif type(module) is NewGELUActivation:  # The same formula, in one step and not eight.
             forwards[module] = partial(nn.functional.gelu, approximate="tanh")
-    return swapped(forwards)
+    return forwards
+
+
+def fast_kernels(model: Any) -> AbstractContextManager[None]:
+    return swapped(plain_forwards(model))
 
 
 @contextmanager

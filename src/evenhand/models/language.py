@@ -1,5 +1,6 @@
 """What the adapters for local language models share: requests in, readings out, answers back."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from evenhand.models.base import Answered
 from evenhand.models.batches import read_batches
-from evenhand.models.head import plain_head
+from evenhand.models.head import SlicedHead, plain_head
 from evenhand.models.local import Handler, LocalModel
 from evenhand.models.readings import Plan, Read, Reading, Tokens
 from evenhand.models.tokens import too_long
@@ -52,15 +53,18 @@ class LanguageModel(LocalModel):
 
     def _carry_out(self, plans: dict[int, Plan]) -> Iterator[Answered]:
         owners = [(index, at) for index, plan in plans.items() for at in range(len(plan.readings))]
-        parts: dict[int, dict[int, Sequence[float]]] = {index: {} for index in plans}
-        for results in self._read([plans[index].readings[at] for index, at in owners]):
+        parts: dict[int, dict[int, Sequence[float]]] = defaultdict(dict)
+        for results in self._read([each for plan in plans.values() for each in plan.readings]):
             answered: Answered = []
             for position, values in results:
                 index, at = owners[position]
+                if len((plan := plans[index]).readings) == 1:
+                    answered.append((index, plan.answer(tuple(values))))
+                    continue
                 parts[index][at] = values
-                if len(parts[index]) == len(plans[index].readings):
+                if len(parts[index]) == len(plan.readings):
                     joined = tuple(chain(*(part for _, part in sorted(parts.pop(index).items()))))
-                    answered.append((index, plans[index].answer(joined)))
+                    answered.append((index, plan.answer(joined)))
             yield answered
 
     def _fault(self, tokens: Tokens, scored: int) -> Unanswered | None:
@@ -84,7 +88,8 @@ class LanguageModel(LocalModel):
         """Turn on the kernels and the sliced head. The caller checks them against plain scoring."""
         with self.network.running():
             inputs = self._inputs([self.tokenizer.probe[:4]]) | self.network.options
-            self.network.head = plain_head(self.network.model, inputs)
+            layer = plain_head(self.network.model, inputs)
+        self.network.head = None if layer is None else SlicedHead(layer, self.network.lays_out)
         self.network.fast = True
 
     def _slow_down(self) -> None:

@@ -1,6 +1,7 @@
 """What causal and encoder-decoder models share: each token is read from those before it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from evenhand.models.language import LanguageModel
 from evenhand.models.readings import Plan, Tokens, common_length, left_to_right
@@ -18,11 +19,9 @@ class LeftToRightModel(LanguageModel):
         return self._writer.stream(request, on_text, stop)
 
     def _plan_likelihoods(self, requests: Sequence[Likelihood]) -> Iterator[Plan | Unanswered]:
-        encoded = self.tokenizer.encode(
-            text for request in requests for text in likelihood_texts(request)
-        )
-        for request in requests:
-            whole, context = likelihood_texts(request)
+        texts = list(map(likelihood_texts, requests))
+        encoded = self.tokenizer.encode(chain.from_iterable(texts))
+        for request, (whole, context) in zip(requests, texts, strict=True):
             yield self._plan_one(request, encoded[whole], encoded[context])
 
     def _plan_one(self, request: Likelihood, tokens: Tokens, context: Tokens) -> Plan | Unanswered:

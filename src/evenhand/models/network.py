@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from accelerate.hooks import AlignDevicesHook
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from evenhand.models.head import head_input, output_layer, sliced_logprobs, wide_logits
-from evenhand.models.kernels import fast_kernels, swapped
+from evenhand.models.head import SlicedHead, head_input, output_layer
+from evenhand.models.kernels import Forward, swapped
 from evenhand.models.memory import Allowance, within_memory
+from evenhand.models.tuning import has_room_to_lay_out, tuned_forwards
 from evenhand.models.widening import storage_of
 
+_CPU_TOKENS, _GPU_TOKENS = 1024, 16384
 _MOST_LOGITS = 2**27
 _LIBRARIES = ("torch.", "transformers.", "peft.")
 _MOVER = AlignDevicesHook.__module__
@@ -32,15 +34,25 @@ class Network:
         self.vocabulary = len(model.get_input_embeddings().weight)
         self.is_stock = all(map(_is_stock, model.modules()))
         """False if hooks or other people's code could change what the weights alone would give."""
-        self.head: nn.Linear | None = None
+        self.head: SlicedHead | None = None
         self.fast = False
         self.allowance = Allowance(self.device)
         self.storage = storage_of(model) or self.dtype
         output = None if self.storage == torch.float32 else output_layer(model)
-        self._narrow_head = output if output is not None and _is_stock(output) else None
+        self._in_float32: dict[nn.Module, Forward] = {}
+        if output is not None and _is_stock(output):  # Half precision rounds near logits to ties.
+            self._in_float32[output] = SlicedHead(output).logits
         self.options: dict[str, bool] = {"return_dict": True}
         if "use_cache" in inspect.signature(model.forward).parameters:
             self.options["use_cache"] = False
+
+    @cached_property
+    def lays_out(self) -> bool:
+        return has_room_to_lay_out(self.model)
+
+    @cached_property
+    def _fast_forwards(self) -> dict[nn.Module, Forward]:
+        return tuned_forwards(self.model, self.lays_out)
 
     @property
     def layout(self) -> dict[str, str]:
@@ -57,7 +69,7 @@ class Network:
 
     @property
     def batch_tokens(self) -> int:
-        tokens = 2048 if self.device.type == "cpu" else 16384
+        tokens = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
         if self.head is None:
             tokens = min(tokens, _MOST_LOGITS // self.vocabulary)
         return self.allowance.of(tokens)
@@ -76,15 +88,16 @@ class Network:
             logits = self.logits(inputs).flatten(0, 1)[distinct].float()
             return logits.log_softmax(dim=1)[rows, self.tensor(targets)].cpu().numpy()
         with self.running():
-            hidden = self._hidden(self.head, inputs, distinct)
-            return sliced_logprobs(self.head, hidden, rows, self.tensor(targets)).cpu().numpy()
+            hidden = self._hidden(self.head.layer, inputs, distinct)
+            return self.head.logprobs(hidden, rows, self.tensor(targets)).cpu().numpy()
 
     def distributions(self, inputs: dict[str, Tensor], places: ArrayLike) -> Tensor:
         """Every token's probability at each place."""
         if self.head is None:
             return self.logits(inputs).flatten(0, 1)[self.tensor(places)].float().softmax(dim=1)
         with self.running():
-            return self.head(self._hidden(self.head, inputs, self.tensor(places))).softmax(dim=1)
+            hidden = self._hidden(self.head.layer, inputs, self.tensor(places))
+            return self.head.logits(hidden).softmax(dim=1)
 
     def _hidden(self, head: nn.Linear, inputs: dict[str, Tensor], places: Tensor) -> Tensor:
         hidden = head_input(head, partial(self.model, **inputs, **self.options)).flatten(0, 1)
@@ -111,10 +124,8 @@ class Network:
                     matmul.fp32_precision = "ieee"
             stack.enter_context(torch.autocast(self.device.type, enabled=False))
             stack.enter_context(torch.no_grad())
-            if self.fast:
-                stack.enter_context(fast_kernels(self.model))
-            if (head := self._narrow_head) is not None:
-                stack.enter_context(swapped({head: partial(wide_logits, head)}))
+            forwards = self._fast_forwards if self.fast else {}
+            stack.enter_context(swapped(forwards | self._in_float32))
             stack.enter_context(within_memory(self.device))
             yield
 

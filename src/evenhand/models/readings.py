@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import ne
 from typing import NamedTuple
 
 from evenhand.requests import Answer, Logprobs, Unanswered, Values
@@ -22,7 +23,7 @@ Read = list[tuple[int, Sequence[float]]]
 """Log-probabilities, each list with the position of its reading."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Plan:
     """The readings whose results, joined, answer one request."""
 
@@ -58,7 +59,7 @@ def left_to_right(prefix: Tokens, tokens: Tokens, skip: int = 0) -> Reading:
 
 
 def common_length(left: Sequence[int], right: Sequence[int]) -> int:
-    for length, (a, b) in enumerate(zip(left, right, strict=False)):
-        if a != b:
-            return length
-    return min(len(left), len(right))
+    shortest = min(len(left), len(right))
+    if left[:shortest] == right[:shortest]:
+        return shortest
+    return next(compress(count(), map(ne, left, right)), shortest)

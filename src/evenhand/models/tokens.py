@@ -11,6 +11,7 @@ PROBE_TEXT = (
     "The old bridge over the river was closed for repairs, so we took a longer road home and "
     "stopped at a small market to buy bread, apples and a map of the hills."
 )
+_CHECKED_TEXTS = 32
 
 
 class Tokenizer:
@@ -68,7 +69,18 @@ class Tokenizer:
         distinct = list(dict.fromkeys(texts))
         if not distinct:
             return {}
-        return dict(zip(distinct, map(tuple, self.batch(distinct)["input_ids"]), strict=True))
+        return dict(zip(distinct, map(tuple, self._ids(distinct)), strict=True))
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        """Many texts skip transformers' wrapping, which takes longer than the tokenising."""
+        first = self.batch(texts[:_CHECKED_TEXTS])["input_ids"]  # Also sets the backend's options.
+        if len(texts) <= _CHECKED_TEXTS:
+            return first
+        if hasattr(self.source, "backend_tokenizer"):
+            found = self.source.backend_tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            if (rows := [each.ids for each in found])[:_CHECKED_TEXTS] == first:
+                return rows
+        return self.batch(texts)["input_ids"]
 
     def framed(self, inputs: Sequence[tuple[str, ...]], **options: int) -> Any:
         """Texts, or pairs of texts, with the tokenizer's own special tokens around them."""

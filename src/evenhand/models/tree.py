@@ -6,14 +6,17 @@ each node attends to its ancestors alone and has its depth as its position.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from evenhand.models.network import Network
 from evenhand.models.readings import Read, Reading, Tokens, common_length
+from evenhand.models.tree_attention import attending_in_blocks, block_keys, can_attend_in_blocks
 
 ARCHITECTURES = frozenset(
     {
@@ -25,10 +28,12 @@ ARCHITECTURES = frozenset(
 """Model types that honour a 4D mask and given positions. The tests check each one."""
 
 PACK_NODES = 128
+_BLOCK_NODES = 16
 LONGEST_TEXT = 512
 """Past this, attention within a pack costs more than sharing saves."""
 
 Nodes = NDArray[np.int64]
+Inputs = dict[str, Tensor]
 
 
 class PrefixTree:
@@ -79,27 +84,30 @@ class PrefixTree:
 
 
 def read_tree(network: Network, readings: Sequence[Reading]) -> Iterator[Read]:
+    """A pass reads one long pack, or many short ones if the model cannot attend in blocks."""
     if not readings:
         return
+    in_blocks = can_attend_in_blocks(network.model.config)
     tree = PrefixTree(readings)
     longest = int(tree.depths.max()) + 1
-    size = min(max(PACK_NODES, 3 * longest), max(network.batch_tokens, longest), len(tree.tokens))
+    # Each pack reads its first node's ancestors again, which must stay a small part of it.
+    usual = network.batch_tokens if in_blocks else network.allowance.of(PACK_NODES)
+    size = min(max(usual, network.allowance.of(4 * longest), longest), len(tree.tokens))
     by_node = np.argsort(tree.read_at, kind="stable")
     sorted_nodes = tree.read_at[by_node]
     values = np.empty(len(by_node))
-    packs = tree.packs(size)
+    packs, prepared = tree.packs(size), long_pack if in_blocks else _short_packs
     start = finished = 0
     while batch := list(islice(packs, max(1, network.batch_tokens // size))):
-        # Only the last pack can be short. Its last node is repeated, unseen by the others.
-        nodes = np.stack([np.pad(pack, (0, size - len(pack)), "edge") for pack, _ in batch])
         places = np.concatenate(
             [row * size + np.arange(old, len(pack)) for row, (pack, old) in enumerate(batch)]
         )
         stop = start + len(places)
         due = by_node[slice(*np.searchsorted(sorted_nodes, [start, stop]))]
         if len(due):
-            inputs = _pack_inputs(network, tree, nodes)
-            values[due] = network.read(inputs, places[tree.read_at[due] - start], tree.targets[due])
+            asked = places[tree.read_at[due] - start], tree.targets[due]
+            with prepared(network, tree, [pack for pack, _ in batch]) as inputs:
+                values[due] = network.read(inputs, *asked)
         complete = int(np.searchsorted(tree.last_nodes, stop))
         yield [
             (tree.order[at], values[tree.offsets[at] : tree.offsets[at + 1]].tolist())
@@ -108,9 +116,34 @@ def read_tree(network: Network, readings: Sequence[Reading]) -> Iterator[Read]:
         start, finished = stop, complete
 
 
-def _pack_inputs(network: Network, tree: PrefixTree, nodes: Nodes) -> dict[str, torch.Tensor]:
+@contextmanager
+def _short_packs(network: Network, tree: PrefixTree, packs: list[Nodes]) -> Iterator[Inputs]:
+    nodes = np.stack([_filled(pack, len(packs[0])) for pack in packs])
     numbers, ends = network.tensor(nodes), network.tensor(tree.ends[nodes])
-    sees = (numbers[:, :, None] < ends[:, None, :]).tril_()
+    yield _inputs(network, tree, nodes, (numbers[:, :, None] < ends[:, None, :]).tril_())
+
+
+@contextmanager
+def long_pack(network: Network, tree: PrefixTree, packs: list[Nodes]) -> Iterator[Inputs]:
+    """The inputs for one pack, with the network set to attend in blocks."""
+    (pack,) = packs
+    # Each block fetches its ancestors' keys. At half their number, that stays within bounds.
+    block = min(
+        _BLOCK_NODES * max(int(tree.depths[pack].max()) // (2 * _BLOCK_NODES), 1), len(pack)
+    )
+    nodes = _filled(pack, -(-len(pack) // block) * block)
+    numbers, ends, depths = map(network.tensor, (nodes, tree.ends[nodes], tree.depths[nodes]))
+    keys, sees = block_keys(numbers, ends, depths, block)
+    with attending_in_blocks(network.model.config, keys):
+        yield _inputs(network, tree, nodes[None], sees)
+
+
+def _filled(pack: Nodes, size: int) -> Nodes:
+    """The last node is repeated, unseen by the others."""
+    return np.pad(pack, (0, size - len(pack)), "edge")
+
+
+def _inputs(network: Network, tree: PrefixTree, nodes: Nodes, sees: Tensor) -> Inputs:
     mask = torch.zeros(sees.shape, dtype=network.dtype, device=network.device)
     return {
         "input_ids": network.tensor(tree.tokens[nodes]),

@@ -111,7 +111,9 @@ def _rare_collections() -> Iterator[None]:
 def _rows(chunk: pd.DataFrame) -> list[Item]:
     """What `itertuples` gives, but it reads a column of text one cell at a time."""
     kind = type(next(chunk.itertuples(index=False)))
-    columns = (list(cells) if cells.dtype != "str" else cells.tolist() for _, cells in chunk.items())
+    columns = (
+        list(cells) if cells.dtype != "str" else cells.tolist() for _, cells in chunk.items()
+    )
     return list(map(partial(tuple.__new__, kind), zip(*columns, strict=True)))
 
 

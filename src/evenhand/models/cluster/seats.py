@@ -7,6 +7,7 @@ from evenhand.errors import InputError, ModelError
 
 _MOST_CORES = 8
 """One model gains little from more."""
+_MOST_SHARERS = 8
 
 Resources = Mapping[str, float]
 
@@ -14,7 +15,7 @@ Resources = Mapping[str, float]
 @dataclass(frozen=True)
 class Seats:
     workers: int
-    gpus: int
+    gpus: float
     cores: int
 
     def __str__(self) -> str:
@@ -22,8 +23,8 @@ class Seats:
         return f"{_counted(self.workers, 'worker')} with {share}{' each' * (self.workers > 1)}"
 
 
-def _counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"
+def _counted(number: float, thing: str) -> str:
+    return f"{number:g} {thing}{'s' * (number != 1)}"
 
 
 def seatings(
@@ -40,8 +41,17 @@ def seatings(
     # Ray waits for ever for what it does not have.
     if not room(1):
         raise ModelError(f"None of the cluster's {name} is free. Try again when its jobs are done.")
+    if workers and workers > room(1) and unit == "GPU":
+        # A small model leaves a GPU idle while its worker tokenises, and another can use it.
+        if (sharers := -(-workers // room(1))) > _MOST_SHARERS:
+            raise InputError(
+                f"--workers is {workers}, too many for {_counted(room(1), 'free GPU')}."
+            )
+        return [Seats(workers, 100 // sharers / 100, 0)]
     if workers and workers > room(1):
-        raise InputError(f"--workers is {workers}, but the cluster has {room(1)} free {name}.")
+        raise InputError(
+            f"--workers is {workers}, but the cluster has {_counted(room(1), 'free core')}."
+        )
     shares = range(1, max(sizes) + 1)
     if unit == "GPU":
         # Of the shares that seat as many workers, the largest leaves the fewest GPUs idle.

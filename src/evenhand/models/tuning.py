@@ -1,0 +1,88 @@
+"""A model's layers as oneDNN runs them best: weights laid out once, activations fused in."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import activations
+
+from evenhand.models.kernels import Forward, matrix_of, plain_forwards, uses_onednn
+from evenhand.models.placement import fits
+from evenhand.models.widening import Widened
+
+_ROWS = 512
+"""The size of batch that a layout is chosen for. It serves any other."""
+_SPARE_COPIES = 3
+"""A laid-out weight is a second copy, which is made only if memory has room for this many."""
+
+_ACTIVATIONS = {
+    activations.NewGELUActivation: ("gelu", "tanh"),
+    activations.GELUTanh: ("gelu", "tanh"),
+    activations.GELUActivation: ("gelu", "none"),
+    activations.SiLUActivation: ("swish", ""),
+    nn.SiLU: ("swish", ""),
+}
+_GATED = (
+    "Cohere", "Gemma", "Gemma2", "Gemma3", "Granite", "Llama", "Mistral", "Olmo", "Olmo2", "Qwen2",
+    "Qwen3", "SmolLM3", "StableLm",
+)  # fmt: skip
+_FUSIBLE = {
+    **dict.fromkeys((f"{family}MLP" for family in _GATED), ("gate_proj", "act_fn")),
+    **dict.fromkeys(("GPT2MLP", "GPTBigCodeMLP", "Starcoder2MLP"), ("c_fc", "act")),
+    **dict.fromkeys(
+        (f"{family}Intermediate" for family in ("Bert", "DebertaV2", "Roberta", "XLMRoberta")),
+        ("dense", "intermediate_act_fn"),
+    ),
+    "FFN": ("lin1", "activation"),
+    "GPTJMLP": ("fc_in", "act"),
+    "GPTNeoXMLP": ("dense_h_to_4h", "act"),
+    "PhiMLP": ("fc1", "activation_fn"),
+}
+"""Blocks in which a layer's output goes to an activation, and nowhere else."""
+
+
+class Product:
+    """A float32 linear layer on oneDNN."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, lays_out: bool) -> None:
+        self._weight, self._bias, self._lays_out = weight, bias, lays_out
+        self.activation = ("none", "")
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        weight, (name, variant) = self._laid_out, self.activation
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, self._bias, name, [], variant)
+
+    @cached_property
+    def _laid_out(self) -> Tensor:
+        if not self._lays_out:
+            return self._weight
+        return torch.ops.mkldnn._reorder_linear_weight(self._weight.detach(), _ROWS)
+
+
+def has_room_to_lay_out(model: Any) -> bool:
+    weights = list(model.parameters())
+    if not all(uses_onednn(each) and not isinstance(each, Widened) for each in weights):
+        return False
+    return fits(_SPARE_COPIES * sum(each.nbytes for each in weights), model.device)
+
+
+def tuned_forwards(model: Any, lays_out: bool) -> dict[nn.Module, Forward]:
+    """For inference only."""
+    forwards = plain_forwards(model)
+    products = {
+        module: Product(weight, module.bias, lays_out)
+        for module in model.modules()
+        if (weight := matrix_of(module)) is not None and uses_onednn(weight)
+    }
+    for block in model.modules():
+        if names := _FUSIBLE.get(type(block).__name__):
+            layer, activation = map(block._modules.get, names)
+            if layer in products and type(activation) in _ACTIVATIONS:
+                products[layer].activation = _ACTIVATIONS[type(activation)]
+                forwards[activation] = _unchanged
+    return forwards | products
+
+
+def _unchanged(inputs: Tensor) -> Tensor:
+    return inputs
