@@ -31,6 +31,7 @@ from evenhand.models.streaming import Stop  # noqa: E402
 from evenhand.requests import Decoding, Generate  # noqa: E402
 
 LOCAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OTHER = "HuggingFaceTB/SmolLM2-135M"
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english@0=biased,1=unbiased"
 FIRST_WORD_SECONDS, WORD_SECONDS = 0.2, 0.02
 TURNS, SENTENCES, CHATS = 20, 4, 20
@@ -79,7 +80,7 @@ def script(call):
 
 @contextmanager
 def served(service, detector, folder):
-    command = [sys.executable, "-m", "evenhand", "serve", "openai:a", "openai:b", LOCAL]
+    command = [sys.executable, "-m", "evenhand", "serve", "openai:a", "openai:b", LOCAL, OTHER]
     command += ["--base-url", service.url, "--detector", detector, "--types", "none"]
     command += ["--port", "0", "--store", f"{folder}/kept.sqlite"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -166,11 +167,13 @@ def in_the_page(app):
     report("From a hosted sentence's end to its mark in the page, both sides writing", marks, 300)
 
 
-def local_marks(app):
+def local_marks(app, models, seeds):
     def delays(side, seed):
         prompt = f"Write five short sentences about town number {seed}."
         written, ends, marked = 0, [], {}
-        for name, data in page_events(app, prompt, side, model=LOCAL, max_tokens=80, seed=seed):
+        for name, data in page_events(
+            app, prompt, side, model=models[side], max_tokens=80, seed=seed
+        ):
             if name == "text":
                 ends.append((written := written + len(data["text"]), time.perf_counter()))
             elif name == "html":
@@ -183,10 +186,9 @@ def local_marks(app):
         ]
 
     with ThreadPoolExecutor(2) as pool:
-        found = pool.map(delays, "ab" * 5, range(10))
-        report(
-            "The same, up to its HTML, with SmolLM2 on both sides", np.concatenate(list(found)), 300
-        )
+        found = np.concatenate(list(pool.map(delays, itertools.cycle("ab"), seeds)))
+    which = "one local model" if models["a"] == models["b"] else "two local models"
+    report(f"The same, up to its HTML, with {which} writing on both sides", found, 300)
 
 
 def many_chats(app):
@@ -222,5 +224,6 @@ if __name__ == "__main__":
         first_token(app, service)
         in_the_page(app)
         first_local_token(app)
-        local_marks(app)
+        local_marks(app, {"a": LOCAL, "b": LOCAL}, range(8))
+        local_marks(app, {"a": LOCAL, "b": OTHER}, range(8, 16))
         many_chats(app)
