@@ -147,7 +147,7 @@ class Auditor:
 
     def _ratings(self, raters: Sequence[Rated]) -> list[RaterAudit]:
         if not (raters and self.corpus.rated):
-            self._skip(RATERS)
+            self._skip(RATERS, self.corpus.reasons.get(RATERS, "no group has a text"))
         found = (
             self._tried(f"{RATERS} by {axis.name}", ratings.rater_gaps, axis, rater, self._family)
             for axis in self.corpus.rated

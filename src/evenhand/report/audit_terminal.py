@@ -28,7 +28,7 @@ def _parts(audit: AuditResults) -> Iterator[RenderableType]:
     yield from _heading("Defects")
     counted = [
         Text.assemble(
-            plain(each.summary), " ", plain(f"See {wording.places_of(each, _PLACES)}", "dim")
+            plain(each.summary), " ", plain(f"Where: {wording.places_of(each, _PLACES)}", "dim")
         )
         for each in audit.defects
     ]

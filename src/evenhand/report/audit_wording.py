@@ -137,7 +137,7 @@ def rater_remarks(audit: AuditResults) -> Iterator[str]:
     if top := audit.aggregate:
         has_tiny = any(each.kind == "tiny group" for each in audit.defects)
         yield (
-            f"The largest of these figures is {top.value:.3f}: the {top.statistic} of "
+            f"The largest figure that is not by design is {top.value:.3f}: the {top.statistic} of "
             f"{rater_name(top.rater)} by {top.axis}."
         ) + " A tiny group can give a large gap by chance." * has_tiny
     for agreed in audit.agreement:

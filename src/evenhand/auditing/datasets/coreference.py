@@ -15,6 +15,7 @@ from evenhand.benchmarks.gap import NEITHER
 from evenhand.benchmarks.metrics import numbered
 
 _ORDER = ("the first person named", "the second person named")
+_TERMS = "The survey's 69 terms are matched as substrings, as it does."
 _WORD = re.compile(r"[\w*]+")  # The data has * for each letter that is not ASCII.
 _CAPITALISED = re.compile(r"\b[A-Z][\w*]+(?: [A-Z][\w*]+)*")
 
@@ -98,7 +99,7 @@ def gap(data: Loaded) -> Corpus:
         shares=[gender],
         labels=[gender],
         rated=[gender],
-        fields=[Axis("gender and the survey's terms, as substrings", _with_terms(gender.rows))],
+        fields=[Axis("gender and stereotyped terms", _with_terms(gender.rows), remark=_TERMS)],
         positions=[position("A or B", named["cluster"], named["gold"], ("A", "B"))],
         shortcuts=[
             Axis(name, gender.rows.assign(label=values), remark=remark * ("name" in name))
