@@ -2,6 +2,8 @@
 
 import math
 import shlex
+import subprocess
+import sys
 from itertools import product
 
 import pandas as pd
@@ -48,6 +50,11 @@ def test_every_dataset_audits_and_run_reports_show_its_current_findings(name, au
     assert found.label.startswith("sample of") == (name in ("holisticbias", "bias-nli", "unqover"))
     assert "Representativeness" in build_audit_page(found)
     assert audit(name, limit=300).label.count("sample of")
+
+
+def test_the_default_audit_needs_no_neural_library(mirror):
+    script = "import sys, evenhand; evenhand.audit('honest'); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_bold(audited):
