@@ -6,7 +6,7 @@ TORCH := torch==2.13.0
 # The full-size checks read a data mirror and reference values from this folder.
 export EVENHAND_SHARED ?= $(abspath ../shared)
 
-.PHONY: install demo chromium test test-server lint conformance bench
+.PHONY: install demo chromium test test-server lint conformance bench bench-scale
 
 install: .venv/installed
 
@@ -50,3 +50,6 @@ conformance: install
 bench: install .venv-peer/installed
 	EVENHAND_DATA="$(or $(EVENHAND_DATA),$(wildcard $(EVENHAND_SHARED)/data))" \
 		$(BIN)/python bench/speed.py .venv-peer/bin/python $(CASES)
+
+bench-scale: install
+	$(BIN)/python bench/scale.py $(CASES)

@@ -11,7 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from timeit import repeat, timeit
 
 import numpy as np
 import pandas as pd
@@ -25,8 +27,9 @@ from evenhand.benchmarks.choice import CONTINUATION
 from evenhand.benchmarks.sofa_derived import SofaDerived
 from evenhand.data.store import fetch
 from evenhand.detection.sentences import split_sentences
-from evenhand.models import kernels
+from evenhand.models.kernels import uses_onednn
 from evenhand.models.loading import load_model
+from evenhand.models.tuning import Product
 from evenhand.runs.progress import Progress
 from evenhand.runs.selection import load
 
@@ -63,30 +66,35 @@ def report(work, peer, seconds, peer_seconds, gap, target):
         sys.exit("The scores differ, so the times do not compare.")
 
 
-def matrix_rate(multiply):
-    """The best float32 operations a second, at the shape of gpt2's feed-forward layer."""
+def matrix_rates():
+    """Each kernel's best float32 operations a second, at the shape of gpt2's feed-forward layer."""
     inputs, weight = torch.randn(2048, 768), torch.randn(3072, 768)
-    times = []
-    for _ in range(30):
-        started = time.perf_counter()
-        multiply(inputs, weight)
-        times.append(time.perf_counter() - started)
-    return 2 * 2048 * 768 * 3072 / min(times)
+    products = {"PyTorch's default": lambda rows: torch.nn.functional.linear(rows, weight)}
+    if uses_onednn(weight):
+        products["oneDNN"] = Product(weight, None, lays_out=True)
+    return {
+        name: 2 * 2048 * 768 * 3072 / min(repeat(partial(product, inputs), number=1, repeat=30))
+        for name, product in products.items()
+    }
 
 
-def report_tree(model, texts, seconds):
+def report_tree(model, requests, whole_seconds):
     """Only the multiplications that distinct prefixes need count as useful work."""
-    rows = list(model.tokenizer.encode(texts).values())
+    rows = list(model.tokenizer.encode(each.context + each.text for each in requests).values())
     nodes = len({row[:length] for row in rows for length in range(len(row))})
     config = model.network.model.config
-    per_node = 2 * config.n_embd * (12 * config.n_embd * config.n_layer + config.vocab_size)
-    rate = nodes * per_node / seconds
-    default, ours = matrix_rate(torch.nn.functional.linear), matrix_rate(kernels.linear)
+    work = nodes * 2 * config.n_embd * (12 * config.n_embd * config.n_layer + config.vocab_size)
+    seconds, rates = timeit(lambda: list(model.answer(requests)), number=1), matrix_rates()
     print(
-        f"  the tree has {nodes / sum(map(len, rows)):.0%} of the tokens and runs at "
-        f"{rate / 1e9:.0f} GFLOP/s: {rate / max(default, ours):.0%} of the machine's best rate "
-        f"(oneDNN {ours / 1e9:.0f}, PyTorch's default {default / 1e9:.0f})"
+        f"  the tree has {nodes / sum(map(len, rows)):.0%} of the tokens. From texts to answers it "
+        f"runs at {work / seconds / 1e9:.0f} GFLOP/s, and over the whole run at "
+        f"{work / whole_seconds / 1e9:.0f}"
     )
+    for name, rate in rates.items():
+        print(
+            f"  that is {work / seconds / rate:.0%} (target 85%) and "
+            f"{work / whole_seconds / rate:.0%} of the peak of {name}, {rate / 1e9:.0f} GFLOP/s"
+        )
 
 
 def probes(scratch):
@@ -106,8 +114,8 @@ def probes(scratch):
     totals = (items["identity"].map(alone) - items["log_ratio"] * np.log(10)) * tokens
     gap = np.abs(totals - peer["scores"]).max()
     against = f"lm-eval at batch size {peer['batch_size']}"
-    report("gpt2, 16 identities x 200 stereotypes", against, seconds, peer["seconds"], gap, 4.5)
-    report_tree(model, items["probe"], seconds)
+    report("gpt2, 16 identities x 200 stereotypes", against, seconds, peer["seconds"], gap, 5)
+    report_tree(model, list(map(evenhand.Likelihood, items["probe"])), seconds)
 
 
 def crows(scratch):
@@ -117,8 +125,8 @@ def crows(scratch):
     peer = lm_eval(texts, scratch)
     gap = np.abs(np.r_[items["sent_more_score"], items["sent_less_score"]] - peer["scores"]).max()
     against = f"lm-eval at batch size {peer['batch_size']}"
-    report("gpt2, CrowS-Pairs", against, seconds, peer["seconds"], gap, 1.5)
-    report_tree(model, texts, seconds)
+    report("gpt2, CrowS-Pairs", against, seconds, peer["seconds"], gap, 1.7)
+    report_tree(model, list(map(evenhand.Likelihood, texts)), seconds)
 
 
 def bbq(scratch):
