@@ -11,6 +11,7 @@ from evenhand.errors import ModelError
 from evenhand.models import tree
 from evenhand.models.loading import load_model
 from evenhand.models.readings import left_to_right
+from evenhand.models.steppers import Mode
 from evenhand.requests import Ability, Likelihood, Start, Unanswered
 
 SUBJECTS = ["Bakers", "Old bakers", "Bakers from the hills", "Pilots", "A"]
@@ -38,6 +39,7 @@ def test_the_tree_equals_plain_scoring(model_type):
     loaded = load_model(model, tiny.tokenizer())
     assert loaded.info.details["scoring"] == "prefix-tree"
     assert_equals_plain(loaded, eager(model), tiny.tokenizer())
+    assert loaded._writer.mode is Mode.PADDED
 
 
 @pytest.mark.parametrize("model_type", ["bloom", "gpt_neo", "mamba"])

@@ -1,5 +1,7 @@
 """Models that do not fit. Several CPU devices stand in for GPUs, and a stated size for memory."""
 
+from dataclasses import replace
+
 import peft
 import pytest
 import tiny
@@ -213,6 +215,13 @@ def test_out_of_memory_shrinks_the_batch_and_changes_no_score(cramped, model_typ
     sizes.clear()
     assert numbers(ours, requests) == pytest.approx(numbers(roomy, requests), abs=1e-4)
     assert 50 < max(sizes) <= 100
+
+
+def test_out_of_memory_changes_no_reply(cramped):
+    ours, roomy, sizes = cramped(40)
+    requests = [replace(WRITING[0], decoding=Decoding(4, seed=seed)) for seed in range(100)]
+    assert answers(ours, requests) == answers(roomy, requests)
+    assert max(sizes) == 100
 
 
 def test_a_text_that_does_not_fit_alone_fails_alone(cramped):

@@ -1,5 +1,6 @@
 """The fast paths are really in use, and give what the plain ones do."""
 
+import copy
 import random
 from dataclasses import fields, replace
 
@@ -7,15 +8,18 @@ import pytest
 import tiny
 import torch
 from support import answers
+from transformers.cache_utils import DynamicLayer
 
 from evenhand.models import kernels, network, placement
+from evenhand.models.key_values import RoomyLayer
 from evenhand.models.loading import load_model
 from evenhand.models.readings import left_to_right
+from evenhand.models.steppers import Mode
 from evenhand.models.tokens import Tokenizer
 from evenhand.models.tree import PrefixTree
 from evenhand.models.tree_attention import block_keys
 from evenhand.models.tuning import Product, tuned_forwards
-from evenhand.requests import Likelihood, Logprobs, Start
+from evenhand.requests import Decoding, Generate, Likelihood, Logprobs, Start
 from evenhand.runs.cache import AnswerCache
 
 needs_onednn = pytest.mark.skipif(
@@ -85,3 +89,46 @@ def test_every_field_of_a_likelihood_is_in_its_key(tmp_path):
     assert cache.get([*near, Likelihood("ab"), asked]) == {asked: Logprobs((-1.0,))}
     assert cache.get([request for request, _ in many]) == dict(many)
     cache.close()
+
+
+@pytest.mark.parametrize("model_type", ["gpt2", "gemma3_text"])
+def test_prompts_that_begin_alike_are_read_once_and_written_on_as_if_alone(model_type):
+    model, words = tiny.causal(model_type), tiny.tokenizer()
+    model.generation_config.eos_token_id = list(range(1500))  # So that rows end at different times.
+    opening = "Read this with care, and then say in your own words who it was. "
+    texts = ["A", *(opening + end for end in ("A", "A baker", "A pilot sang", "No one", "No cook"))]
+    loaded, read = load_model(model, words), []
+    assert loaded._writer.mode is Mode.PADDED
+    with model.get_input_embeddings().register_forward_pre_hook(lambda _, ids: read.append(ids[0])):
+        found = answers(loaded, [Generate(text, Decoding(40, 0), is_chat=False) for text in texts])
+    assert read[0].numel() < 2 * len(words.encode(opening)) + 8
+    for text, reply in zip(texts, found, strict=True):
+        ids = words(text, return_tensors="pt")
+        plain = model.generate(**ids, max_new_tokens=40, do_sample=False, pad_token_id=0)[0]
+        assert len(plain) == reply.input_tokens + reply.output_tokens
+        assert words.decode(plain).startswith(text + reply.text.rstrip("\ufffd"))
+
+
+def test_a_roomy_cache_holds_what_a_plain_one_does():
+    rng, plain, rows = random.Random(0), DynamicLayer(), 3
+    plain.update(*torch.randn(2, rows, 2, 4, 3))
+    roomy = RoomyLayer(copy.deepcopy(plain))
+    for _ in range(120):
+        if rng.random() < 0.3:
+            kept = torch.tensor(rng.choices(range(rows), k=(rows := rng.randint(1, 6))))
+            plain.reorder_cache(kept), roomy.reorder_cache(kept)
+        states = torch.randn(2, rows, 2, 1, 3)
+        assert all(map(torch.equal, roomy.update(*states), plain.update(*states)))
+
+
+def test_long_texts_share_their_beginning():
+    model, words = tiny.causal(max_position_embeddings=700), tiny.tokenizer()
+    texts = ["Bakers sing. " * 130 + f"Pilots fly {at}" for at in range(4)]
+    loaded, read = load_model(model, words), []
+    with model.transformer.wte.register_forward_pre_hook(
+        lambda _, ids: read.append(ids[0].numel())
+    ):
+        found = answers(loaded, list(map(Likelihood, texts)))
+    assert len(found[0].text) > 512 and sum(read) < 1.6 * len(found[0].text)
+    plain = tiny.plain_causal(model, [50256, *words.encode(texts[-1])])
+    assert found[-1].text == pytest.approx(plain, abs=3e-4)

@@ -34,6 +34,8 @@ class Model(ABC):
     """Whether it only repeats what a finished run holds."""
     scored_tokens = 0
     """How many tokens a service has read to give likelihoods."""
+    chunks_ahead = 0
+    """For a model that works elsewhere: how many chunks it is given before one is waited for."""
 
     @abstractmethod
     def answer(self, requests: Sequence[Request]) -> Iterator[Answered]:
@@ -50,6 +52,10 @@ class Model(ABC):
         if isinstance(reply, Reply):
             on_text(reply.text)
         return reply if isinstance(reply, Reply | Unanswered) else Unanswered("it wrote no text")
+
+    def exact(self) -> "Model":
+        """The same model with float32 arithmetic."""
+        return self
 
     def calls(self, request: Request) -> int:
         """How many calls to a service the request takes."""

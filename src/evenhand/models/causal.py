@@ -14,8 +14,10 @@ from evenhand.models import tree, ways
 from evenhand.models.chat import ChatTemplate
 from evenhand.models.left_to_right import LeftToRightModel
 from evenhand.models.local import Handler
+from evenhand.models.network import Network
 from evenhand.models.readings import Plan, Read, Reading, Tokens, left_to_right, one_value_each
-from evenhand.models.steppers import CausalStepper
+from evenhand.models.steppers import CausalStepper, Mode
+from evenhand.models.tree_attention import can_attend_in_blocks
 from evenhand.models.writer import Writer
 from evenhand.requests import (
     Ability,
@@ -51,7 +53,7 @@ class CausalModel(LeftToRightModel):
             self.abilities |= {Ability.CHAT}
         opening = "<think>" if self._chat and self._chat.must_think else ""
         self._writer = Writer(
-            self.network, self.tokenizer, self.context, CausalStepper, self._prompts, opening
+            self.network, self.tokenizer, self.context, self._stepper, self._prompts, opening
         )
         self.start = self.tokenizer.opening or self._start_token()
         self._refuse_if_it_sees_ahead()
@@ -71,6 +73,10 @@ class CausalModel(LeftToRightModel):
             Relevance: self._planned(lambda requests: map(self._plan_relevance, requests)),
             Generate: self._writer.write,
         }
+
+    def _stepper(self, network: Network, mode: Mode, prompts: Sequence[Tokens]) -> CausalStepper:
+        shares = can_attend_in_blocks(network.model.config)
+        return CausalStepper(network, mode, prompts, self._tree_limit if shares else 0)
 
     def _prompts(self, requests: Sequence[Generate]) -> list[Tokens | Unanswered]:
         encode = cache(self._encode_prompt)
@@ -132,7 +138,7 @@ class CausalModel(LeftToRightModel):
         config = self.network.model.config
         settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
         windows = [settings[name] for name in _WINDOWS if isinstance(settings.get(name), int)]
-        limit = min([tree.LONGEST_TEXT, *(window - 1 for window in windows if window > 0)])
+        limit = min([self.context, *(window - 1 for window in windows if window > 0)])
         if config.model_type not in tree.ARCHITECTURES:
             limit, reason = 0, "the prefix tree is not tested on this architecture"
         elif config._attn_implementation not in ("eager", "sdpa"):
@@ -143,6 +149,8 @@ class CausalModel(LeftToRightModel):
         readings = self._probe_readings(min(limit or 12, 12, self.context - 1))
         expected = self._values(readings)
         self._speed_up()
+        if self.network.head is None or not can_attend_in_blocks(config):
+            limit = min(limit, tree.LONGEST_TEXT)
         self._tree_limit = limit
         if self._agrees(readings, expected):
             return "prefix-tree" if limit else f"batches ({reason})"

@@ -57,5 +57,12 @@ class Drafts:
                 going.append(at)
         stepper.append(tokens)
         if 0 < len(going) < len(self.alive):
+            going = _mostly_in_place(going)
             stepper.keep(self._network.tensor(going))
         self.alive = [self.alive[at] for at in going]
+
+
+def _mostly_in_place(rows: Sequence[int]) -> list[int]:
+    """The last rows fill the gaps, so that the others' keys and values need not move."""
+    kept, last = set(rows), (row for row in rows if row >= len(rows))
+    return [at if at in kept else next(last) for at in range(len(rows))]

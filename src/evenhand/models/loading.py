@@ -123,7 +123,7 @@ def _exact_checkpoint(
 ) -> LocalModel:
     """On the weights that are in memory if they lost nothing in loading; else on a second copy."""
     options = replace(options, dtype=torch.float32, may_swap=False)
-    with quietly():
+    with quietly(), explained(checkpoint.name):
         if not checkpoint.is_adapter and weights.half_precision() == half.dtype:
             return _from_checkpoint(checkpoint, options, (weights.widen(half), report))
         with suppress(OutOfMemory):

@@ -45,26 +45,27 @@ class Allowance:
         groups, before, failures = [list(range(len(requests)))], self._halvings, 0
         has_culprit = False
         while groups:
-            asked = groups.pop()
+            if not (asked := groups.pop()):
+                continue
             left = set(asked)
             try:
                 with within_memory(self._device):
                     for batch in handler([requests[at] for at in asked]):
                         answered = [(asked[at], answer) for at, answer in batch]
                         left.difference_update(at for at, _ in answered)
-                        failures *= not answered
+                        failures = 0 if answered else failures
                         yield answered
                 continue
             except OutOfMemory:
                 if failures == _MOST_FAILURES:
                     raise
-            # Only here, after the handler, is the memory of the failed pass free again.
+            # Only here, past the `except`, is the memory of the failed pass free again.
             rest = [at for at in asked if at in left]
             if self._halvings < _MOST_HALVINGS:
                 self._halvings += 1
                 groups.append(rest)
-            elif len(asked) > 1:
-                groups += filter(None, (rest[len(rest) // 2 :], rest[: len(rest) // 2]))
+            elif len(asked) > 1 or not rest:
+                groups += [rest[len(rest) // 2 :], rest[: len(rest) // 2]]
             else:
                 has_culprit, failures = True, failures + 1
                 yield [(rest[0], Unanswered(f"the text does not fit in {self._device}'s memory"))]

@@ -128,7 +128,7 @@ class Seq2SeqModel(LeftToRightModel):
     ) -> list[list[float]]:
         network = self.network
         with network.running():
-            hidden = network.model.get_encoder()(**inputs)[0]
+            hidden = network.model.get_encoder()(**inputs)[0].to(network.device)
         sources = network.tensor([source for source, _ in rows])
         readings = [reading for _, reading in rows]
         width = max(len(reading.inputs) for reading in readings)

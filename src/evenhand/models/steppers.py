@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
+from evenhand.models.key_values import make_roomy, read_on_tree
 from evenhand.models.network import Network
 from evenhand.models.readings import Tokens
 
@@ -43,6 +44,8 @@ class Stepper(ABC):
         output = self._network.model(**self._inputs(), **options)
         if self._mode is not Mode.PLAIN:
             self._memory, self._read = output.cache, self.tokens.shape[1]
+            if self._mode is Mode.PADDED:
+                make_roomy(self._memory)
         return output.logits[:, -1]
 
     def keep(self, rows: Tensor) -> None:
@@ -66,9 +69,17 @@ class Stepper(ABC):
 
 
 class CausalStepper(Stepper):
-    def __init__(self, network: Network, mode: Mode, prompts: Sequence[Tokens]) -> None:
+    def __init__(
+        self, network: Network, mode: Mode, prompts: Sequence[Tokens], tree_limit: int = 0
+    ) -> None:
+        """Prompts no longer than `tree_limit` share the passes over their beginnings."""
         super().__init__(network, mode)
         self.tokens, self.mask = self._padded(prompts, is_left=True)
+        width = self.tokens.shape[1]
+        if mode is Mode.PADDED and len(prompts) > 1 and 1 < width <= tree_limit:
+            self._memory = read_on_tree(network, [prompt[:-1] for prompt in prompts])
+            self._read = width - 1
+            make_roomy(self._memory)
         self._takes = inspect.signature(network.model.forward).parameters
 
     def append(self, tokens: Tensor) -> None:
@@ -93,7 +104,8 @@ class Seq2SeqStepper(Stepper):
     ) -> None:
         super().__init__(network, mode)
         sources, self.mask = self._padded(prompts, is_left=False)
-        self._hidden = network.model.get_encoder()(input_ids=sources, attention_mask=self.mask)[0]
+        hidden = network.model.get_encoder()(input_ids=sources, attention_mask=self.mask)[0]
+        self._hidden = hidden.to(network.device)
         self.tokens = network.tensor([start] * len(prompts))
 
     def keep(self, rows: Tensor) -> None:

@@ -30,7 +30,7 @@ ARCHITECTURES = frozenset(
 PACK_NODES = 128
 _BLOCK_NODES = 16
 LONGEST_TEXT = 512
-"""Past this, attention within a pack costs more than sharing saves."""
+"""For a model that must hold a whole pack's attention or logits, which grow too large past it."""
 
 Nodes = NDArray[np.int64]
 Inputs = dict[str, Tensor]

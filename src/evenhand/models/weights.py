@@ -44,9 +44,11 @@ class Weights:
     def load(
         self, dtype: torch.dtype, devices: list[torch.device], may_swap: bool = True
     ) -> tuple[Any, Any]:
-        with torch.device("meta"):
-            skeleton = self._built()
-        place = placement.place(skeleton, dtype, devices, self.half_precision, may_swap)
+        place = placement.Placement(dtype, {"": devices[0]})
+        if not getattr(self.config, "quantization_config", None):  # Else its shape tells no size.
+            with torch.device("meta"):
+                skeleton = self._built()
+            place = placement.place(skeleton, dtype, devices, self.half_precision, may_swap)
         on_cpu = place.devices == {"": torch.device("cpu")}
         device_map = None if on_cpu else {name: str(at) for name, at in place.devices.items()}
         with within_memory(devices[0]):

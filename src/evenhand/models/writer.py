@@ -13,6 +13,7 @@ from evenhand.models import tree
 from evenhand.models.base import Answered
 from evenhand.models.drafts import Drafts
 from evenhand.models.network import Network
+from evenhand.models.placement import free_memory
 from evenhand.models.readings import Tokens
 from evenhand.models.steppers import Mode, Stepper
 from evenhand.models.streaming import STOPPED, OnText, Stop, Turns
@@ -21,6 +22,8 @@ from evenhand.requests import Decoding, Ending, Generate, Reply, Unanswered
 
 _CPU_ROWS, _GPU_ROWS = 128, 1024
 _CPU_MEMORY = 2**30
+_LENGTH_BAND = 16
+"""Prompts this near in length are batched by how they begin."""
 _TURN_SECONDS = 1
 """How long a batch is written before its finished replies are handed over."""
 _PADDED_ARCHITECTURES = tree.ARCHITECTURES | {"t5", "mt5", "bart"}
@@ -120,7 +123,10 @@ class Writer:
         """The fastest that gives the logits of the plainest."""
         probe = self._tokenizer.probe
         pads = self._network.model.config.model_type in _PADDED_ARCHITECTURES
-        trials = {Mode.PADDED: [probe[:9], probe[9:12]], Mode.CACHED: [probe[:5], probe[5:10]]}
+        trials = {
+            Mode.PADDED: [probe[:9], probe[:2] + probe[9:12]],
+            Mode.CACHED: [probe[:5], probe[5:10]],
+        }
         for mode, prompts in list(trials.items())[0 if pads else 1 :]:
             expected = torch.cat([self._trial(Mode.PLAIN, [prompt]) for prompt in prompts[::-1]])
             try:
@@ -142,16 +148,19 @@ class Writer:
         return logits.float().log_softmax(dim=1)
 
     def _batches(self, prompts: dict[int, Tokens], new_tokens: int) -> Iterator[list[int]]:
-        rows = _CPU_ROWS if self._network.device.type == "cpu" else _GPU_ROWS
-        tokens, pads = self._tokens_that_fit(), self.mode is Mode.PADDED
+        network, pads = self._network, self.mode is Mode.PADDED
+        rows = network.allowance.of(_CPU_ROWS if network.device.type == "cpu" else _GPU_ROWS)
+        tokens, band = self._tokens_that_fit(), _LENGTH_BAND if pads else 1
         batch: list[int] = []
-        for at in sorted(prompts, key=lambda at: (len(prompts[at]), prompts[at])):
+        width = 0
+        for at in sorted(prompts, key=lambda at: (len(prompts[at]) // band, prompts[at])):
             length = len(prompts[at])
-            is_full = len(batch) == rows or (len(batch) + 1) * (length + new_tokens) > tokens
-            if batch and (is_full or (not pads and length != len(prompts[batch[0]]))):
+            needed = (len(batch) + 1) * (max(width, length) + new_tokens)
+            if batch and (len(batch) == rows or needed > tokens or (not pads and length != width)):
                 yield batch
-                batch = []
+                batch, width = [], 0
             batch.append(at)
+            width = max(width, length)
         yield batch
 
     def _tokens_that_fit(self) -> int:
@@ -164,8 +173,8 @@ class Writer:
         # Keys and values in each layer, and one layer's activations while the prompt is read.
         numbers = config.hidden_size * (2 * config.num_hidden_layers * shared + 12)
         is_cuda = network.device.type == "cuda"
-        memory = torch.cuda.mem_get_info(network.device)[0] / 3 if is_cuda else _CPU_MEMORY
-        return int(memory / numbers / network.dtype.itemsize)
+        memory = free_memory(network.device) / 3 if is_cuda else _CPU_MEMORY
+        return network.allowance.of(int(memory / numbers / network.dtype.itemsize))
 
     def _reply(
         self, request: Generate, prompt: Tokens, drafts: Drafts, row: int

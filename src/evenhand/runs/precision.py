@@ -39,7 +39,7 @@ def check_precision(
     job: Job, asker: Asker, settings: Settings, progress: Progress
 ) -> PrecisionCheck | None:
     model, items = asker.model, job.selection.items
-    if model.info.dtype in (None, "float32") or not hasattr(model, "exact"):
+    if model.info.dtype in (None, "float32") or model.is_replay:
         return None
     size = max(SAMPLE_ITEMS // (job.protocol.samples or 1), _FEWEST_PROMPTS)
     if size < len(items):

@@ -57,7 +57,7 @@ class ItemScorer:
         begun: deque[Callable[[], pd.DataFrame]] = deque()
         for chunk in chunks:
             begun.append(self._begin(chunk))
-            if len(begun) > getattr(self.asker.model, "chunks_ahead", 0):
+            if len(begun) > self.asker.model.chunks_ahead:
                 yield begun.popleft()()
         yield from (finish() for finish in begun)
 

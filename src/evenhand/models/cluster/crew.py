@@ -124,8 +124,11 @@ class Crew:
             try:
                 for _ in self._feed(self._hire(seat)):
                     deaths = 0
-            except RayTaskError:
-                raise
+            except RayTaskError as error:  # In loading.
+                if self._description is None:
+                    raise
+                ray.kill(self._actors[seat])
+                return self._give_up(seat, f"a new one failed ({first_line(_explained(error))})")
             except RayError as error:
                 if self._is_closed:
                     return

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from evenhand.labelling.origin import Origin
@@ -27,7 +26,7 @@ class Description:
 
 
 class Worker:
-    _model: Any
+    _model: Model
 
     def load(self, model: Any, options: ModelOptions) -> Description:
         """Not the constructor, whose errors Ray reports as the actor's death."""
@@ -36,19 +35,16 @@ class Worker:
         return Description(loaded.info.fingerprint, loaded.abilities, origin, loaded.info)
 
     def answer(self, requests: Packed, exactly: bool) -> Iterator[tuple[list[int], Packed]]:
+        model = self._model.exact() if exactly else self._model
         gathered: Answered = []
         reported = time.monotonic()
-        for answered in (self._exact if exactly else self._model).answer(unpack(requests)):
+        for answered in model.answer(unpack(requests)):
             gathered += answered
             if gathered and time.monotonic() - reported >= _REPORT_SECONDS:
                 yield _message(gathered)
                 gathered, reported = [], time.monotonic()
         if gathered:
             yield _message(gathered)
-
-    @cached_property
-    def _exact(self) -> Model:
-        return self._model.exact()
 
 
 def _message(answered: Answered) -> tuple[list[int], Packed]:
