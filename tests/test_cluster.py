@@ -108,9 +108,9 @@ def test_the_cluster_is_private(cluster):
 
 
 def test_texts_that_kill_every_worker_end_the_benchmark(cluster, monkeypatch):
-    monkeypatch.setattr("evenhand.models.cluster.crew.MOST_DEATHS", 2)
+    monkeypatch.setattr("evenhand.models.cluster.calls.MOST_DEATHS", 2)
     fatal = ScriptedModel(lambda request: os.kill(os.getpid(), signal.SIGKILL))
-    with pytest.raises(ModelError, match=r"died.*memory for its workers"):
+    with pytest.raises(ModelError, match="2 Ray workers died on the same texts"):
         answered_on(fatal, REQUESTS[:1], workers=1)
 
 

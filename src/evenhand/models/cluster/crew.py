@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import count
 from queue import Empty, PriorityQueue, SimpleQueue
 from typing import Any
@@ -16,41 +15,23 @@ from typing import Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
-from evenhand.errors import EvenhandError, ModelError, RunStopped, first_line
+from evenhand.errors import RunStopped, first_line
 from evenhand.models.base import Answered
-from evenhand.models.cluster.pieces import cut, pack, unpack
+from evenhand.models.cluster.calls import ADVICE, MOST_DEATHS, Call, Piece, explained, received
+from evenhand.models.cluster.pieces import cut, pack
 from evenhand.models.cluster.seats import Seats
 from evenhand.models.cluster.worker import Description, Worker
 from evenhand.requests import Request
 
-MOST_DEATHS = 3
-"""In a row, of one seat's workers or of those that were given one piece."""
-SEAT_SECONDS = 300
+_SEAT_SECONDS = 300
 _POLL_SECONDS = 0.2
-_ADVICE = "Check that each machine has evenhand, and memory for its workers; or lower --workers."
-
-
-@dataclass
-class _Call:
-    requests: Sequence[Request]
-    exactly: bool
-    results: SimpleQueue[Answered | BaseException] = field(default_factory=SimpleQueue)
-    is_dropped: bool = False
-
-
-@dataclass(order=True)
-class _Piece:
-    turn: int
-    call: _Call = field(compare=False)
-    unanswered: list[int] = field(compare=False)
-    deaths: int = field(default=0, compare=False)
 
 
 class Crew:
     def __init__(self, to_load: Sequence[Any], seats: Seats, tell: Callable[[str], None]) -> None:
         """`to_load` holds the arguments of `Worker.load`."""
         self._to_load, self.seats, self._tell = to_load, seats, tell
-        self._waiting: PriorityQueue[_Piece] = PriorityQueue()
+        self._waiting: PriorityQueue[Piece] = PriorityQueue()
         self._turns = count()
         self._loaded: SimpleQueue[Description] = SimpleQueue()
         self._description: Description | None = None
@@ -74,9 +55,9 @@ class Crew:
 
     def answer(self, requests: Sequence[Request], exactly: bool) -> Iterator[Answered]:
         """The work begins at once, not when the first answer is asked for."""
-        call = _Call(requests, exactly)
+        call = Call(requests, exactly)
         for positions in cut(requests, self.seats.workers):
-            self._waiting.put(_Piece(next(self._turns), call, positions))
+            self._waiting.put(Piece(next(self._turns), call, positions))
         return self._collect(call)
 
     def close(self) -> None:
@@ -86,7 +67,7 @@ class Crew:
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join()
 
-    def _collect(self, call: _Call) -> Iterator[Answered]:
+    def _collect(self, call: Call) -> Iterator[Answered]:
         left = len(call.requests)
         try:
             while left:
@@ -115,7 +96,7 @@ class Crew:
         try:
             self._replace_workers(seat)
         except Exception as error:
-            self._failure = self._failure or _explained(error)
+            self._failure = self._failure or explained(error)
 
     def _replace_workers(self, seat: int) -> None:
         """Until the crew is closed, or this seat is given up."""
@@ -128,7 +109,7 @@ class Crew:
                 if self._description is None:
                     raise
                 ray.kill(self._actors[seat])
-                return self._give_up(seat, f"a new one failed ({first_line(_explained(error))})")
+                return self._give_up(seat, f"a new one failed ({first_line(explained(error))})")
             except RayError as error:
                 if self._is_closed:
                     return
@@ -143,7 +124,7 @@ class Crew:
     def _give_up(self, seat: int, reason: str) -> None:
         del self._actors[seat]
         if self._description is None or not self._actors:
-            raise RunStopped(f"Cannot keep a Ray worker: {reason}. {_ADVICE}")
+            raise RunStopped(f"Cannot keep a Ray worker: {reason}. {ADVICE}")
         self._tell(f"Going on with one Ray worker fewer: {reason}.")
 
     def _hire(self, seat: int) -> Any:
@@ -151,7 +132,7 @@ class Crew:
         actor = self._actors[seat] = actors.remote()
         if self._is_closed:
             ray.kill(actor)
-        ray.get(actor.__ray_ready__.remote(), timeout=SEAT_SECONDS)
+        ray.get(actor.__ray_ready__.remote(), timeout=_SEAT_SECONDS)
         description = ray.get(actor.load.remote(*self._to_load))
         if self._description is None:
             self._loaded.put(description)
@@ -161,7 +142,7 @@ class Crew:
 
     def _feed(self, actor: Any) -> Iterator[None]:
         """Yields whenever answers have come."""
-        sent: deque[tuple[_Piece, Any]] = deque()
+        sent: deque[tuple[Piece, Any]] = deque()
         try:
             while not self._is_closed:
                 # A second piece hides the round trip, but must not leave another worker idle.
@@ -174,40 +155,9 @@ class Crew:
                         requests = pack([piece.call.requests[at] for at in piece.unanswered])
                         sent.append((piece, actor.answer.remote(requests, piece.call.exactly)))
                 if sent:
-                    yield from _received(*sent[0])
+                    yield from received(*sent[0])
                     sent.popleft()
         finally:
             for piece, _ in sent:
                 if piece.unanswered:
                     self._waiting.put(piece)
-
-
-def _received(piece: _Piece, messages: Any) -> Iterator[None]:
-    asked, results = piece.unanswered, piece.call.results
-    left = dict(enumerate(asked))
-    try:
-        for message in messages:
-            positions, answers = ray.get(message)
-            results.put(list(zip(map(left.pop, positions), unpack(answers), strict=True)))
-            piece.deaths = 0
-            yield
-    except RayTaskError as error:  # The model's own error, which another worker would repeat.
-        results.put(_explained(error))
-    except RayError:
-        piece.deaths += 1
-        if piece.deaths == MOST_DEATHS:
-            results.put(ModelError(f"{MOST_DEATHS} Ray workers died on the same texts. {_ADVICE}"))
-            piece.call.is_dropped = True
-        raise
-    else:
-        if left:
-            results.put(ModelError(f"The model left {len(left):,} requests unanswered."))
-    finally:
-        piece.unanswered = list(left.values())
-
-
-def _explained(error: Exception) -> Exception:
-    cause = error.cause if isinstance(error, RayTaskError) else error
-    if isinstance(cause, EvenhandError):
-        return cause
-    return ModelError(f"A Ray worker failed with {type(cause).__name__}: {first_line(cause)}.")
