@@ -31,6 +31,8 @@ from evenhand.scorers.detectors import Detector
 from evenhand.version import __version__
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "numpy", "scipy", "pandas")
+_PLACING = {"device", "details"}
+"""These follow the memory that is free. The fingerprint covers whatever changes an answer."""
 
 
 def execute(
@@ -92,7 +94,8 @@ def _finished_earlier(
     planned = [(job.key, job.selection.data.model_dump(exclude=unsettled)) for job in plan.jobs]
     if not (
         results.model.fingerprint
-        and (earlier.model, earlier.settings) == (results.model, results.settings)
+        and earlier.model.model_dump(exclude=_PLACING) == results.model.model_dump(exclude=_PLACING)
+        and earlier.settings == results.settings
         and earlier.versions == results.versions
         and all(
             (each.key, each.data.model_dump(exclude=unsettled)) in planned
