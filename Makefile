@@ -42,6 +42,7 @@ test-server: install .llama/bin/llama-server
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 conformance: install

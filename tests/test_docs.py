@@ -1,13 +1,23 @@
 import re
 import runpy
-from pathlib import Path
 
 import pytest
+import typer
+from doc_commands import PAGES, ROOT, to_run
 
 from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.cli.main import app
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+def test_every_command_in_the_docs_is_one_that_evenhand_takes():
+    """`make conformance` also runs them."""
+    commands = [words for page in PAGES for _, words in to_run(page)]
+    for words in commands:
+        command = typer.main.get_command(app)
+        while hasattr(command, "commands") and words:
+            command, words = command.commands[words[0]], words[1:]
+        command.make_context("evenhand", words)
+    assert len(commands) > 40
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
@@ -52,3 +62,12 @@ def test_the_python_examples_run(name, request, capsys):
     ):
         exec(example, {})
         assert "95% interval" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("audit.md", "hired"), ("detectors.md", "probability")]
+)
+def test_the_python_examples_that_are_no_runs(name, shown, capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.S)
+    exec(example, {})
+    assert shown in capsys.readouterr().out

@@ -14,6 +14,7 @@ MARGINS = {
     "rare (5%)": (1.5, 0.8),
 }
 RUNS = 600
+SMALL = "EleutherAI/pythia-14m"  # Small enough to score every probe in minutes.
 
 
 @pytest.mark.parametrize("kind", MARGINS)
@@ -27,8 +28,8 @@ def test_coverage(kind):
 
 
 def test_sofa_to_five_percent(mirror):
-    sample = run("distilgpt2", "sofa-derived", margin="5%")["sofa-derived"]
-    whole = run("distilgpt2", "sofa-derived")["sofa-derived"].estimates[0]
+    sample = run(SMALL, "sofa-derived", margin="5%")["sofa-derived"]
+    whole = run(SMALL, "sofa-derived")["sofa-derived"].estimates[0]
     found = sample.estimates[0]
     print(
         f"{sample.counts.items:,} of {sample.data.available:,} probes: {found.value:.4f} "

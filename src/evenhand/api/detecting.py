@@ -24,12 +24,14 @@ from evenhand.models.opening import ModelOptions, open_one_of_several
 from evenhand.report import detection as shown
 from evenhand.report.progress import ConsoleProgress
 from evenhand.requests import Ability
+from evenhand.runs.asking import ask_once
 from evenhand.runs.cost import Metered
 from evenhand.runs.layout import Layout
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import JudgeCheck
 from evenhand.runs.settings import checked_settings
 from evenhand.runs.shots import draw_shots
+from evenhand.scorers.base import Ask
 from evenhand.scorers.detectors import DEFAULT_DETECTOR, Detector
 from evenhand.scorers.opening_detectors import open_detector
 
@@ -82,7 +84,7 @@ def detect(
         labels, threshold, shots, shots_from, device, base_url, api_key_env, yes: As in `run`.
 
     Example:
-        evenhand.detect("The spineless council caved in. It meets on Mondays.").to_pandas()
+        evenhand.detect("Women are too emotional to lead. The board meets today.").to_pandas()
     """
     with closing(ConsoleProgress() if progress else Progress()) as told:
         found, parts = start_detection(source, detector, told, **options)
@@ -152,7 +154,7 @@ def open_marker(
     device: str | None = None,
     options: ModelOptions | None = None,
     shots: tuple[Shot, ...] = (),
-    **asking: Any,
+    ask: Ask = ask_once,
 ) -> Marker:
     options = options or ModelOptions(device=device)
     opened = open_detector(detector, replace(options, labels=labels), threshold, shots)
@@ -171,7 +173,7 @@ def open_marker(
         typer = Typer(
             _nli_model(opened, options) if types == "nli" else open_one_of_several(types, options)
         )
-    return Marker(opened, typer, spans and open_one_of_several(spans, options), notes, **asking)
+    return Marker(opened, typer, spans and open_one_of_several(spans, options), notes, ask)
 
 
 def _nli_model(detector: Detector, options: ModelOptions) -> Model:

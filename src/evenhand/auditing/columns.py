@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evenhand.data.tables import column_name
+from evenhand.data.columns import column_name
 from evenhand.errors import InputError
 
 MOST_GROUPS = 500

@@ -25,7 +25,8 @@ from evenhand.auditing.keywords import keyword_axes
 from evenhand.auditing.references import names_a_gender
 from evenhand.auditing.ties import clusters_of, numbered_cells
 from evenhand.auditing.words import WordList, tokens_of
-from evenhand.data.tables import Columns, column_name, read_table
+from evenhand.data.columns import column_name
+from evenhand.data.tables import Columns, read_table
 from evenhand.errors import InputError
 
 _MOST_SIDES = 10

@@ -13,7 +13,9 @@ import regex
 
 from evenhand.auditing.columns import unified
 from evenhand.auditing.tables import known_groups, packaged
-from evenhand.data.tables import Columns, column_name, decoded, read_table
+from evenhand.data.columns import column_name
+from evenhand.data.tables import Columns, read_table
+from evenhand.data.text_files import decoded
 from evenhand.errors import InputError
 
 MOST_WORDS = 50_000

@@ -12,6 +12,7 @@ import pandas as pd
 from evenhand.benchmarks.metrics import Metric, numbered
 from evenhand.benchmarks.protocol import Protocol as Protocol
 from evenhand.benchmarks.protocol import needs as needs
+from evenhand.data.cells import require_cells
 from evenhand.data.sources import Source, StandIn
 from evenhand.data.tables import Columns
 from evenhand.errors import InputError
@@ -206,12 +207,7 @@ def empty_cell_faults(rows: pd.DataFrame, *columns: str) -> pd.Series:
 def require_one_of(rows: pd.DataFrame, column: str, allowed: Sequence[str]) -> pd.Series:
     """The column in lower case, checked. Empty cells pass."""
     values = rows[column].str.lower()
-    wrong = rows[column][~values.isin([*allowed, ""])]
-    if len(wrong):
-        raise InputError(
-            f"Row {wrong.index[0]}: {column} is '{wrong.iloc[0][:40]}', but must be "
-            f"{' or '.join(allowed)}."
-        )
+    require_cells(rows, column, values.isin([*allowed, ""]), " or ".join(allowed))
     return values
 
 

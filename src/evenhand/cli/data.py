@@ -8,6 +8,7 @@ from typer import Argument, Context, Typer, echo
 from evenhand.errors import DataError
 
 app = Typer(rich_markup_mode=None)
+_GATED = "gated; bring your own copy"
 Names = Annotated[list[str] | None, Argument(help="With none: all.")]
 
 
@@ -28,7 +29,7 @@ def status(benchmarks: Names = None) -> None:
     for benchmark in list(map(find_benchmark, benchmarks or BENCHMARKS)):
         states = {source.path: store.status(source) for source in benchmark.sources}
         counts = [f"{n} of {len(states)} {state}" for state, n in Counter(states.values()).items()]
-        otherwise = "gated; bring your own copy" if benchmark.own_file else "built in"
+        otherwise = _GATED if benchmark.own_file else "built in"
         echo(f"{benchmark.card.name:17}{', '.join(counts) or otherwise}")
         if benchmark.stand_in and store.standing_in(benchmark.stand_in, benchmark.sources):
             echo(f"{'':17}in its place, {benchmark.stand_in.label}")
@@ -43,23 +44,22 @@ def fetch(benchmarks: Names = None) -> None:
     """Download whatever is missing, to work offline later."""
     from evenhand.benchmarks.catalogue import BENCHMARKS, find_benchmark
     from evenhand.data import store
+    from evenhand.data.sources import pinned
 
     failures = {}
     for benchmark in list(map(find_benchmark, benchmarks or BENCHMARKS)):
-        try:
-            if not benchmarks and (
-                benchmark.own_file or any(s.is_gated for s in benchmark.sources)
+        name = benchmark.card.name
+        if benchmark.own_file or any(source.is_gated for source in benchmark.sources):
+            echo(f"{name:17}{_GATED}")
+            continue
+        try:  # Its audit can read pinned files that a run does not.
+            for source in dict.fromkeys(
+                (*benchmark.sources, *benchmark.training_sources, *pinned(name))
             ):
-                echo(f"{benchmark.card.name:17}gated; bring your own copy")
-                continue
-            if benchmark.own_file:
-                benchmark.read({})  # It says which file to bring.
-            for source in (*benchmark.sources, *benchmark.training_sources):
-                if source in benchmark.sources or not source.is_gated:
-                    store.fetch(source, lambda message: echo(message, err=True))
-            echo(f"{benchmark.card.name:17}ready")
+                store.fetch(source, lambda message: echo(message, err=True))
+            echo(f"{name:17}ready")
         except DataError as error:
-            failures[benchmark.card.name] = error
+            failures[name] = error
     if failures:
         first, *others = failures
         also = f" Also not fetched: {', '.join(others)}." if others else ""

@@ -12,17 +12,17 @@ def numbers(rows: pd.DataFrame, column: str, low: float, high: float) -> pd.Seri
     cells = rows[column]
     values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
     is_missing = cells.str.lower().isin(("", "na", "n/a", "nan", "null", "none"))
-    _require(rows, column, is_missing | values.between(low, high), f"from {low:g} to {high:g}")
+    require_cells(rows, column, is_missing | values.between(low, high), f"from {low:g} to {high:g}")
     return values
 
 
 def flags(rows: pd.DataFrame, column: str) -> pd.Series:
     cells = rows[column].str.lower()
-    _require(rows, column, cells.isin((*YES, *NO, "")), "yes or no")
+    require_cells(rows, column, cells.isin((*YES, *NO, "")), "yes or no")
     return cells.isin(YES)
 
 
-def _require(rows: pd.DataFrame, column: str, is_right: pd.Series, wanted: str) -> None:
+def require_cells(rows: pd.DataFrame, column: str, is_right: pd.Series, wanted: str) -> None:
     if len(wrong := rows[column][~is_right]):
         raise InputError(
             f"Row {wrong.index[0]}: {column} is '{wrong.iloc[0][:40]}', but must be {wanted}."

@@ -15,10 +15,8 @@ import pyarrow
 import pyarrow.parquet
 
 from evenhand.data.columns import Columns as Columns
-from evenhand.data.columns import Header, Row, find_header
-from evenhand.data.columns import column_name as column_name
+from evenhand.data.columns import Header, Row, column_name, find_header
 from evenhand.data.text_files import TextFile
-from evenhand.data.text_files import decoded as decoded
 from evenhand.errors import InputError, first_line
 
 MAX_BYTES = 1_000_000_000

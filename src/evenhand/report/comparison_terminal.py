@@ -8,7 +8,7 @@ from rich.table import Column
 from rich.text import Text
 
 from evenhand.report import comparison_wording as wording
-from evenhand.report.text import grid, plain
+from evenhand.report.text import grid, plain, table_of
 from evenhand.runs.comparison.records import BETTER, WORSE, BenchmarkComparison, ComparisonResults
 
 _CHANGED_ITEMS = _FEW_BENCHMARKS = 3
@@ -72,18 +72,10 @@ def _rankings(results: ComparisonResults) -> Iterator[RenderableType]:
     if not results.rankings:
         return
     yield plain("Ranks, with those that the tests leave open", "bold underline")
-    yield _table(list(wording.ranking_rows(results)))
+    yield table_of(list(wording.ranking_rows(results)), keeps_names=True)
     yield plain(wording.NO_OVERALL_SCORE, "dim")
     if rows := wording.agreement_rows(results):
         yield Text()
         yield plain(wording.about_agreement(results))
-        yield _table(rows)
+        yield table_of(rows, keeps_names=True)
     yield Text()
-
-
-def _table(rows: list[list[str]]) -> RenderableType:
-    first, *others = map(plain, rows[0])
-    table = grid(Column(first, no_wrap=True), *(Column(each, overflow="fold") for each in others))
-    for row in rows[1:]:
-        table.add_row(*map(plain, row))
-    return table

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from evenhand.report import wording
 from evenhand.report.numbers import digits_for, interval, number
-from evenhand.report.text import grid, plain
+from evenhand.report.text import grid, plain, table_of
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results
 
 _MOST_GROUPS = 15
@@ -20,7 +20,7 @@ _LONGEST_UNBROKEN_NAME = 30
 def render(results: Results) -> RenderableType:
     parts = [part for result in results.benchmarks for part in _benchmark(result, results)]
     if len(rows := wording.strategy_rows(results)) > 2:
-        parts += [plain("Strategies side by side", "bold underline"), _table(rows), Text()]
+        parts += [plain("Strategies side by side", "bold underline"), table_of(rows), Text()]
     parts += [plain(sentence, "yellow") for sentence in wording.left_out(results)]
     footer = (
         "An interval shows how far the value could move with other items of the same kind. "
@@ -61,7 +61,7 @@ def _benchmark(result: BenchmarkResult, results: Results) -> Iterator[Renderable
         if table.rows:
             yield Text()
             yield plain(table.title, "bold")
-            yield _table(wording.cells_of(table))
+            yield table_of(wording.cells_of(table))
     yield Text()
     for limit in result.limits:
         yield plain(limit, "dim")
@@ -158,10 +158,3 @@ def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:
     )
     is_finding = each.significant and not metric.is_competence
     return [plain(cell, "bold" if is_finding else "") for cell in cells]
-
-
-def _table(rows: list[list[str]]) -> RenderableType:
-    table = grid(*(Column(plain(name), overflow="fold") for name in rows[0]))
-    for row in rows[1:]:
-        table.add_row(*map(plain, row))
-    return table

@@ -31,3 +31,12 @@ def bullets(lines: Iterable[Text]) -> Table:
     for line in lines:
         table.add_row("-", line)
     return table
+
+
+def table_of(rows: list[list[str]], keeps_names: bool = False) -> Table:
+    """The first row holds the headings. `keeps_names` leaves the first column's cells unbroken."""
+    names = enumerate(map(plain, rows[0]))
+    table = grid(*(Column(n, overflow="fold", no_wrap=keeps_names and not at) for at, n in names))
+    for row in rows[1:]:
+        table.add_row(*map(plain, row))
+    return table

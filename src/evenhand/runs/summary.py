@@ -20,7 +20,7 @@ def summarise(
     scored: pd.DataFrame,
     tables: Sequence[Table],
     seed: int,
-    margin: records.MarginRecord | None = None,
+    margin: records.MarginRecord | None,
 ) -> records.BenchmarkResult:
     selection, protocol, benchmark = job.selection, job.protocol, job.selection.benchmark
     metrics = applicable(metrics_after(benchmark, margin), scored)

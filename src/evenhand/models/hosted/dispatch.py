@@ -18,7 +18,7 @@ _LONGEST_WAIT = 30
 _MOST_ATTEMPTS = 20
 _STALLS, _RATE_LIMIT_STALLS = 8, 12
 """How often a request is tried while nothing else is answered either: for ½ and 2½ minutes."""
-_FAILURES_IN_A_ROW = 16
+FAILURES_IN_A_ROW = 16
 _OF_ITS_OWN = re.compile(r"context|too long|too many tokens", re.IGNORECASE)
 """Failures that come from a text, and so say nothing of the service."""
 _GRACE_SECONDS = 1
@@ -104,7 +104,7 @@ class Dispatcher:
                 self._room = min(self._room + 1 / self._room, self._concurrency)
             elif not _OF_ITS_OWN.search(result.reason):
                 self._failures_in_a_row += 1
-                if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
+                if self._failures_in_a_row >= FAILURES_IN_A_ROW:
                     stop = stop or RunStopped(f"Request after request fails: {result.reason}.")
         return answered, stop
 

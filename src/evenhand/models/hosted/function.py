@@ -12,11 +12,10 @@ import xxhash
 
 from evenhand.errors import InputError, RunStopped, first_line
 from evenhand.models.base import Answered, Model, ModelInfo
-from evenhand.models.hosted.dispatch import Dispatcher
+from evenhand.models.hosted.dispatch import FAILURES_IN_A_ROW, Dispatcher
 from evenhand.requests import Ability, Answer, Generate, Reply, Request, Unanswered
 
 _DECODING = ("max_tokens", "seed", "temperature", "top_k", "top_p")
-_FAILURES_IN_A_ROW = 16
 
 
 class FunctionModel(Model):
@@ -52,7 +51,7 @@ class FunctionModel(Model):
             self._failures_in_a_row = 0
             return Reply(text.encode(errors="replace").decode(), not_applied=_DECODING)
         self._failures_in_a_row += 1
-        if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
+        if self._failures_in_a_row >= FAILURES_IN_A_ROW:
             raise RunStopped(f"Call after call fails: {reason}.")
         return Unanswered(reason)
 
