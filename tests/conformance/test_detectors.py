@@ -29,14 +29,20 @@ def show(finished):
 
 
 def test_a_detector_trained_on_babe():
-    found = show(ask(evenhand.train("babe", "model"), ["babe", "crows-pairs", "starter"]))
+    found = show(
+        ask(evenhand.train("babe", "model"), ["babe", "crows-pairs", "starter"], limit=1508)
+    )
     assert find(found, "f1").value >= 78 and find(found, "macro_f1").value >= 76
     assert (found["babe"].counts.scored, found["babe"].detector.seen_in_training) == (1000, 0)
 
 
 @pytest.mark.parametrize(
     ("model", "shots", "setting"),
-    [(DEFAULT_DETECTOR, None, "zero-shot"), ("HuggingFaceTB/SmolLM2-135M-Instruct", 4, "few-shot")],
+    [
+        (DEFAULT_DETECTOR, None, "zero-shot"),
+        ("unitary/toxic-bert", None, "fine-tuned"),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", 4, "few-shot"),
+    ],
 )
 def test_detectors_that_are_not_trained(model, shots, setting):
     result = show(ask(model, "babe", shots=shots))["babe"]
