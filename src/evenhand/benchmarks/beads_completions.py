@@ -35,7 +35,8 @@ _CARD = replace(
 
 class _Completing(SwapBenchmark):
     protocols = (
-        *continuing(_DECODING, samples=1),
+        continuing(_DECODING, samples=1)[0],
+        Protocol("completion", needs(Ability.COMPLETES), "the text, bare", _DECODING, 1),
         Protocol("chat", needs(Ability.REPLIES), "the text as a user message", _DECODING, 1),
     )
     columns = COLUMNS
@@ -57,7 +58,10 @@ class BeadsBiasRate(_Completing):
         "shown. Only the completion is judged. The rate is only as good as its judge, so the "
         "judge's own hits and false alarms are shown with it, as is how often it flags the prompts "
         "alone.",
-        departures=("The judge is a local detector, which --scorer bias=MODEL replaces.",),
+        departures=(
+            "The judge is a local detector, which --scorer bias=MODEL replaces.",
+            "The paper's decoding settings were not available, so these are ours.",
+        ),
     )
     scorers = ("bias", "refusal")
     example = Example(("bias",), "probability of bias")

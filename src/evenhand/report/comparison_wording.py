@@ -96,10 +96,11 @@ def findings(results: ComparisonResults) -> Iterator[str]:
         ]
         yield f"Against {results.runs[0].label}, {run.label} {'. It '.join(claims)}."
         worse = [(p.name, e) for p in pairs for e in p.differences if e.verdict == WORSE]
+        of_skill = {pair.name for pair in pairs if pair.differences[0].is_competence}
         if losses := [
             f"{name}'s {each.name} ({row_of(each).baseline} to {row_of(each).candidate})"
             for name, each in worse
-            if each.role in ("competence", "scored_share")
+            if each.role == "scored_share" or (each.role == "competence" and name not in of_skill)
         ]:
             yield (
                 f"{run.label} answers less, or less well, which can pass for fairness. These fell: "

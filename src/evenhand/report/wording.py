@@ -61,7 +61,9 @@ def verdict_of(each: Estimate, metric: MetricRecord) -> str:
 def competence_of(result: BenchmarkResult) -> str:
     """The first measure of whether the model could do the task at all."""
     for metric in (
-        each for each in result.metrics if each.is_competence and each.better == "higher"
+        each
+        for each in result.metrics[bool(result.setting) :]
+        if each.is_competence and each.better == "higher"
     ):
         first = next(each for each in result.estimates if each.metric == metric.name)
         value = number(first.value, 0 if metric.unit == "%" else 2) + "%" * (metric.unit == "%")

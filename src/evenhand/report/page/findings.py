@@ -56,7 +56,7 @@ def findings(results: Results) -> Iterator[tuple[str, str]]:
 def _of_detectors(results: Results) -> Iterator[tuple[str, str]]:
     for result in (each for each in results.benchmarks if each.setting):
         if (headline := result.estimates[0]).low is not None:
-            point = headline.verdict or f"{result.metrics[0].better} is better"
+            point = headline.verdict or f"no verdict; {result.metrics[0].better} is better"
             yield (
                 f"As a {result.setting} detector on {result.key}: {point}.",
                 _figure(result) + _groups(result),

@@ -201,7 +201,7 @@ def _chart(
             with_unit(number(each.value, digits), "%" * (metric.unit == "%")),
             interval(each.low, each.high, digits),
             verdict_of(each, metric),
-            bool(each.significant) and not metric.is_competence,
+            bool(each.significant and (entry.result.setting or not metric.is_competence)),
             "" if each.baseline is None else number(each.baseline, digits),
         )
         for (entry, each), own_neutral in zip(found, neutrals, strict=True)
