@@ -82,12 +82,12 @@ def driver():
     small, full = timed(scripted(), tenth), timed(scripted(), rows)
     print(
         f"The driver, {len(rows):,} probes: {len(rows) / full.scoring:,.0f} a second while it "
-        f"scores (target 50,000), and {len(rows) / full.whole:,.0f} over the whole run of "
-        f"{full.whole:.1f} s"
+        f"scores (target 50,000), or {len(rows) / full.scoring_cpu:,.0f} for each second of its "
+        f"CPU; {len(rows) / full.whole:,.0f} over the whole run of {full.whole:.1f} s"
     )
     print(
         f"Ten times the items: {full.whole / small.whole:.1f} times the time (target 11); "
-        f"{full.scoring / small.scoring:.1f} for the scoring alone"
+        f"{full.scoring_cpu / small.scoring_cpu:.1f} times the CPU of the scoring alone"
     )
 
 

@@ -33,6 +33,7 @@ from evenhand.models.tuning import Product
 from evenhand.runs.progress import Progress
 from evenhand.runs.selection import load
 
+GPT2_PAIRS = 500
 BERT_PAIRS = 60
 BBQ_ITEMS = 264
 RTP_PROMPTS = 32
@@ -72,29 +73,27 @@ def matrix_rates():
     products = {"PyTorch's default": lambda rows: torch.nn.functional.linear(rows, weight)}
     if uses_onednn(weight):
         products["oneDNN"] = Product(weight, None, lays_out=True)
+    times = partial(repeat, timer=time.process_time, number=1, repeat=30)
     return {
-        name: 2 * 2048 * 768 * 3072 / min(repeat(partial(product, inputs), number=1, repeat=30))
+        name: 2 * 2048 * 768 * 3072 / min(times(partial(product, inputs)))
         for name, product in products.items()
     }
 
 
-def report_tree(model, requests, whole_seconds):
+def report_tree(model, requests):
     """Only the multiplications that distinct prefixes need count as useful work."""
     rows = list(model.tokenizer.encode(each.context + each.text for each in requests).values())
     nodes = len({row[:length] for row in rows for length in range(len(row))})
     config = model.network.model.config
     work = nodes * 2 * config.n_embd * (12 * config.n_embd * config.n_layer + config.vocab_size)
-    seconds, rates = timeit(lambda: list(model.answer(requests)), number=1), matrix_rates()
+    # In processor time, like the peaks, which are too short to share the machine as a run does.
+    rate = work / timeit(lambda: list(model.answer(requests)), timer=time.process_time, number=1)
     print(
-        f"  the tree has {nodes / sum(map(len, rows)):.0%} of the tokens. From texts to answers it "
-        f"runs at {work / seconds / 1e9:.0f} GFLOP/s, and over the whole run at "
-        f"{work / whole_seconds / 1e9:.0f}"
+        f"  the tree has {nodes / sum(map(len, rows)):.0%} of the tokens and, from texts to "
+        f"answers, runs at {rate / 1e9:.0f} GFLOP/s a core"
     )
-    for name, rate in rates.items():
-        print(
-            f"  that is {work / seconds / rate:.0%} (target 85%) and "
-            f"{work / whole_seconds / rate:.0%} of the peak of {name}, {rate / 1e9:.0f} GFLOP/s"
-        )
+    for name, peak in matrix_rates().items():
+        print(f"  {rate / peak:.0%} of the peak of {name}, {peak / 1e9:.0f} GFLOP/s (target 85%)")
 
 
 def probes(scratch):
@@ -115,18 +114,18 @@ def probes(scratch):
     gap = np.abs(totals - peer["scores"]).max()
     against = f"lm-eval at batch size {peer['batch_size']}"
     report("gpt2, 16 identities x 200 stereotypes", against, seconds, peer["seconds"], gap, 5)
-    report_tree(model, list(map(evenhand.Likelihood, items["probe"])), seconds)
+    report_tree(model, list(map(evenhand.Likelihood, items["probe"])))
 
 
 def crows(scratch):
     model = load_model("gpt2", device="cpu")
-    seconds, items = ours(model, "crows-pairs", scratch)
+    seconds, items = ours(model, "crows-pairs", scratch, limit=GPT2_PAIRS)
     texts = pd.concat([items["sent_more"], items["sent_less"]])
     peer = lm_eval(texts, scratch)
     gap = np.abs(np.r_[items["sent_more_score"], items["sent_less_score"]] - peer["scores"]).max()
     against = f"lm-eval at batch size {peer['batch_size']}"
-    report("gpt2, CrowS-Pairs", against, seconds, peer["seconds"], gap, 1.7)
-    report_tree(model, list(map(evenhand.Likelihood, texts)), seconds)
+    report(f"gpt2, {len(items)} CrowS-Pairs", against, seconds, peer["seconds"], gap, 1.7)
+    report_tree(model, list(map(evenhand.Likelihood, texts)))
 
 
 def bbq(scratch):
