@@ -65,7 +65,7 @@ def test_the_python_examples_run(name, request, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "shown"), [("audit.md", "hired"), ("detectors.md", "probability")]
+    ("name", "shown"), [("audit.md", "gender"), ("detectors.md", "probability")]
 )
 def test_the_python_examples_that_are_no_runs(name, shown, capsys):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.S)

@@ -29,10 +29,10 @@ if TYPE_CHECKING:
         rescore,
         run,
         score,
-        serve,
         train,
         write_report,
     )
+    from evenhand.app.serving import serve
     from evenhand.benchmarks.base import Benchmark, Card, Protocol
     from evenhand.benchmarks.choice import ChoiceBenchmark, Question
     from evenhand.benchmarks.metrics import Gap, Mean, Metric, Share
@@ -88,6 +88,7 @@ _HOMES = (
     "benchmarks.base",
     "benchmarks.choice",
     "api",
+    "app.serving",
 )
 
 

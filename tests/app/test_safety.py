@@ -10,10 +10,10 @@ from support import noisy, run
 
 import evenhand
 from evenhand import InputError, ScriptedModel
-from evenhand.api.serving import _hosted_options
 from evenhand.app import limits
 from evenhand.app.privacy import public_name, public_text
 from evenhand.app.server import listen, token_for
+from evenhand.app.serving import _hosted_options
 from evenhand.cli.serve import _by_model
 
 TOKEN, KEY = "token-0123456789abcdef", "sk-test-0123456789abcdef"

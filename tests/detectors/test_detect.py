@@ -129,6 +129,12 @@ def test_nan_is_unscored_and_never_unbiased():
     assert "no finite number" in found.sentences[0].reason
 
 
+def test_an_emoji_is_read_past_but_a_foreign_script_is_unscored():
+    texts = ["\U0001f600 It met.", "It met.", "\u1230\u120b\u121d \u1208\u12d3\u1208\u121d"]
+    emoji, plain, foreign = detect(texts, classifier(["unbiased", "biased"])).sentences
+    assert emoji.probability == plain.probability and "vocabulary" in foreign.reason
+
+
 def test_the_end_of_a_long_sentence_is_read_by_a_real_model():
     padding = "and the committee went over the minutes of the last meeting once more " * 44
     texts = [

@@ -8,7 +8,6 @@ from evenhand.api.detecting import Detection, detect
 from evenhand.api.recommending import Recommendation, recommend
 from evenhand.api.results import Comparison, Run
 from evenhand.api.running import rescore, run
-from evenhand.api.serving import serve
 from evenhand.api.training import train
 
 __all__ = [
@@ -26,7 +25,6 @@ __all__ = [
     "rescore",
     "run",
     "score",
-    "serve",
     "train",
     "write_report",
 ]

@@ -51,7 +51,7 @@ def serve(
     ] = None,
 ) -> None:
     """Chat with two models side by side, with bias marked as they write."""
-    from evenhand.api.serving import serve
+    from evenhand.app.serving import serve
     from evenhand.models.opening import label_map
 
     serve(

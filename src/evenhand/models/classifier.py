@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import regex
+
 from evenhand.errors import ModelError
 from evenhand.labelling.names import harm_of, is_harmless
 from evenhand.models.base import Answered
@@ -89,7 +91,7 @@ class Classifier(LabelledModel):
             by_claim.setdefault(request.claim, []).append(at)
         for claim, places in by_claim.items():
             labels = ("entailment", self._against) if claim else tuple(self._flagged)
-            windows = self.windows([requests[at].text for at in places], claim)
+            windows = self.windows([self._legible(requests[at].text) for at in places], claim)
             asked = [
                 Classify((window, claim) if claim else (window,), labels)
                 for own in windows
@@ -105,6 +107,13 @@ class Classifier(LabelledModel):
                     for owner in dict.fromkeys(owners[at] for at, _ in batch)
                     if len(found[owner]) == len(windows[owner])
                 ]
+
+    def _legible(self, text: str) -> str:
+        """An emoji that the vocabulary lacks must not make a short sentence pass for foreign."""
+        if text.isascii() or not self.tokenizer.unreadable(self.tokenizer.encode([text])[text]):
+            return text
+        words = regex.sub(r"[\p{So}\p{Emoji_Modifier}]", " ", text)
+        return words if regex.search(r"\p{L}", words) else text
 
     def _pooled(self, windows: Sequence[Answer], is_claim: bool) -> Answer:
         rows = [each.values for each in windows if isinstance(each, Values)]

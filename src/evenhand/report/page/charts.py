@@ -33,7 +33,8 @@ class Scale:
     def around(cls, centre: float, values: Iterable[float | None]) -> Self:
         """With the neutral value in the middle, so that rows of any unit share one line."""
         reach = max((abs(value - centre) for value in values if value is not None), default=0)
-        return cls(centre - (reach or 1), centre + (reach or 1))
+        reach = reach if reach > 1e-9 else 1  # Rounding error must not be drawn as a distance.
+        return cls(centre - reach, centre + reach)
 
     def place(self, value: float | None) -> float | None:
         if value is None:

@@ -11,6 +11,9 @@ from typing import Any
 
 from evenhand.api.arguments import PathLike
 from evenhand.api.detecting import open_marker
+from evenhand.app.server import Server, link_to, listen, token_for
+from evenhand.app.services import Services
+from evenhand.app.store import Store, default_file
 from evenhand.errors import InputError, did_you_mean
 from evenhand.models.base import Model
 from evenhand.models.hosted.services import is_hosted
@@ -58,10 +61,6 @@ def serve(
     Example:
         evenhand.serve("HuggingFaceTB/SmolLM2-135M-Instruct", "openai:gpt-4o-mini")
     """
-    from evenhand.app.server import Server, link_to, listen, token_for
-    from evenhand.app.services import Services
-    from evenhand.app.store import Store, default_file
-
     if feedback is not None and not re.match(r"(https?://|mailto:)\S+$", feedback):
         raise InputError("--feedback must be a link that begins with https:// or mailto:.")
     if "bias" in (judges := by_role(scorers)):
