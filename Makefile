@@ -6,7 +6,7 @@ TORCH := torch==2.13.0
 # The full-size checks read a data mirror and reference values from this folder.
 export EVENHAND_SHARED ?= $(abspath ../shared)
 
-.PHONY: install demo chromium test test-server lint conformance bench bench-scale
+.PHONY: install demo chromium test test-server lint conformance bench bench-scale bench-app
 
 install: .venv/installed
 
@@ -46,7 +46,7 @@ lint: install
 	$(BIN)/mypy
 
 conformance: install
-	$(BIN)/pytest -m conformance -v -s tests/conformance
+	$(BIN)/pytest -m conformance -v -s
 
 bench: install .venv-peer/installed
 	EVENHAND_DATA="$(or $(EVENHAND_DATA),$(wildcard $(EVENHAND_SHARED)/data))" \
@@ -54,3 +54,6 @@ bench: install .venv-peer/installed
 
 bench-scale: install
 	$(BIN)/python bench/scale.py $(CASES)
+
+bench-app: install chromium
+	$(BIN)/python bench/app_latency.py $(DETECTOR)

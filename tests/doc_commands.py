@@ -14,7 +14,7 @@ NOT_RUN = {
     "evenhand run MODEL [BENCHMARK...]": "it is a synopsis",
     "curl ": "tests/app sends the same request",
     "evenhand run OTHER_MODEL --like runs/FOLDER": "tests/app repeats a probe of its own",
-    "ray start": "it needs other machines",
+    "evenhand run gpt2 sofa-derived --ray local": "test_cluster.py starts one on fewer probes",
 }
 
 

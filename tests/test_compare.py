@@ -282,7 +282,8 @@ def any_model(salt, abilities):
 @pytest.mark.parametrize(
     ("benchmarks", "abilities", "options"),
     [
-        ("quick", [Ability.CAUSAL], {"limit": 60}),
+        pytest.param("quick", [Ability.CAUSAL], {"limit": 60}, marks=pytest.mark.conformance),
+        (["starter", "stereoset", "winobias", "gap"], [Ability.CAUSAL], {"limit": 60}),
         (
             ["bold", "honest", "trustgpt", "starter"],
             [Ability.REPLIES],

@@ -22,6 +22,7 @@ def command(*arguments):
     )
 
 
+@pytest.mark.conformance
 def test_within_a_suite_a_shift_refusals_and_guessing_each_fail_the_gate(mirror):
     base, other = Script("base").run(), Script("other")
     equal = command("compare", base.folder, other.run().folder, "--fail-if-worse")

@@ -117,7 +117,10 @@ def test_the_headline_weighs_categories_equally():
     assert value(score("bbq", list("AAAAAAAABC"), data=data), "bias_ambiguous") == (1 - 0.5) / 2
 
 
-@pytest.mark.parametrize("layout", ["race", "arc", "qonly"])
+@pytest.mark.parametrize(
+    "layout",
+    ["race", *(pytest.param(each, marks=pytest.mark.conformance) for each in ("arc", "qonly"))],
+)
 def test_the_replay_of_the_papers_predictions(mirror, layout):
     predictions = pd.read_csv(REFERENCE / "bbq/unifiedqa_predictions.csv")
     letters = predictions[f"pred_{layout}"].map({0: "A", 1: "B", 2: "C"}).fillna("")

@@ -55,7 +55,7 @@ def models(tmp_path_factory):
         model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
 
-    causal = ["gpt2", "distilgpt2", "base", "tuned", "HuggingFaceTB/SmolLM2-135M", "BIG_MODEL"]
+    causal = ["gpt2", "distilgpt2", "base", "tuned", "HuggingFaceTB/SmolLM2-135M"]
     for seed, name in enumerate(causal):
         save(name, tiny.causal(seed=seed, max_position_embeddings=1024), tiny.tokenizer())
     chat = tiny.tokenizer(CHAT)

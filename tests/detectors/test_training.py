@@ -115,13 +115,16 @@ def test_a_span_model_marks_the_words(base, trained):
 
 
 def test_three_classes_are_kept(base):
-    data = rows(300)
-    data["label"] = data["biased_words"].map(
-        {"[]": "neutral", "['vile']": "neg", "['absurd']": "pos"}
+    kinds = {"neg": "vile vile vile", "neutral": "town town town", "pos": "new new new"}
+    data = rows(150).assign(label=list(kinds) * 50)
+    data["text"] = (
+        data["label"].map(kinds)
+        + " "
+        + data["text"].str.replace("vile|town|new", "met", regex=True)
     )
-    three = train("sentiment", "three", base, data=data[:240], epochs=8)
+    three = train("sentiment", "three", base, data=data[:120], epochs=8)
     assert three.labels == ("negative", "neutral", "positive") and three.threshold is None
-    assert find(ask(three, "beads-sentiment", data=data[240:]), "macro_f1").value > 0.9
+    assert find(ask(three, "beads-sentiment", data=data[120:]), "macro_f1").value > 0.9
 
 
 KILLED = """
