@@ -40,7 +40,7 @@ def test_it_runs_reports_and_serves(source, programs, monkeypatch):
     assert json.loads(done.stdout)["benchmarks"][0]["counts"]["scored"] == 3600
     (report,) = Path("runs").glob("*/report.html")
     assert "starter" in report.read_text()
-    assert b"CrowS" in subprocess.check_output([evenhand, "recommend", "--task", "masked-lm"])
+    assert b"crows-pairs" in subprocess.check_output([evenhand, "recommend", "--task", "masked-lm"])
 
     detector = ["--detector", "unitary/toxic-bert", "--types", "none"]
     with serving([evenhand, "serve", "gpt2", *detector]) as link:
