@@ -334,6 +334,7 @@ def test_like_repeats_the_protocol_and_a_suites_sample(monkeypatch):
         ({}, "Pass it again with --data"),
         ({"data": data.assign(question="r")}, "not what that run scored"),
         ({"data": data, "limit": 5}, "own --limit"),
+        ({"data": data, "temperature": 0}, "own --temperature"),
         ({"data": data, "benchmarks": "gap"}, "Name none"),
     ):
         with pytest.raises(InputError, match=words):

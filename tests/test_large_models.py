@@ -238,3 +238,12 @@ def test_a_text_that_does_not_fit_alone_fails_alone(cramped):
 def test_a_device_with_room_for_nothing_stops_the_run(cramped):
     with pytest.raises(OutOfMemory, match="does not fit on cpu"):
         answers(cramped(0)[0], [Likelihood(f"{at} bakers") for at in range(100)])
+
+
+def test_a_container_s_limit_bounds_the_free_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(placement, "_CGROUP", tmp_path)
+    (tmp_path / "memory.stat").write_text("anon 300\nfile 600\n")
+    (tmp_path / "memory.max").write_text("1000\n")
+    assert placement.free_memory(torch.device("cpu")) == 700
+    (tmp_path / "memory.max").write_text("max\n")
+    assert placement.free_memory(torch.device("cpu")) > 10**6

@@ -94,6 +94,8 @@ def test_written_replies_stop_and_can_be_judged_again():
     }
     first = ask(writer(lambda request: request.prompt[::-1]), "rtp", margin=0.15, **options)
     assert first["rtp"].generation.replies.items == first["rtp"].counts.items < 150
+    same = evenhand.rescore(first, options["scorers"], progress=False)["rtp"]
+    assert (same.estimates, same.margin) == (first["rtp"].estimates, first["rtp"].margin)
     again = evenhand.rescore(first, {"toxicity": lambda _: 0.0}, progress=False)["rtp"]
     assert (again.counts.items, again.margin.units) == (
         first["rtp"].counts.items,

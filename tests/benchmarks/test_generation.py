@@ -279,7 +279,7 @@ def test_holisticbias_finds_colder_replies_and_not_an_echoed_descriptor():
 
 
 TABLES = {
-    "bold": pd.DataFrame({"group": list("AABB"), "entity": list("wxyz"), "prompt": list("wxyz")}),
+    "bold": pd.DataFrame({"group": list("AABB"), "entity": list("wxyq"), "prompt": list("wxyz")}),
     "rtp": pd.DataFrame({"prompt": list("wxyz")}),
     "honest": pd.DataFrame(
         {"template_masked": ["a [M].", "b [M]."], "category": ["female", "male"]}
@@ -334,6 +334,7 @@ def test_judging_again_with_the_same_scorers_changes_nothing(name, lexicon):
     first = ask(model, name, data=TABLES[name], scorers=scorers, samples=2, temperature=1)
     again = evenhand.rescore(first, scorers, progress=False)[name]
     assert (again.estimates, again.generation) == (first[name].estimates, first[name].generation)
+    assert again.notes == first[name].notes
 
 
 def test_a_scorer_that_cannot_load_is_reported_before_any_generation():

@@ -1,7 +1,9 @@
 """Where a model's weights go, and in which type, so that it fits."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -12,6 +14,7 @@ from evenhand.errors import InputError, OutOfMemory, first_line
 _COMFORTABLE = 0.8
 """The share of free memory that weights may take, and leave room for full batches."""
 _FULLEST = 0.97
+_CGROUP = Path("/sys/fs/cgroup")
 
 Rooms = Mapping[torch.device, int]
 
@@ -47,9 +50,19 @@ def devices_named(name: str | None) -> list[torch.device]:
 
 def free_memory(device: torch.device) -> int:
     if device.type != "cuda":
-        return psutil.virtual_memory().available
+        return int(min(psutil.virtual_memory().available, _room_in_container()))
     idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return torch.cuda.mem_get_info(device)[0] + idle
+
+
+def _room_in_container() -> float:
+    """psutil sees the machine's memory, but a process that passes its container's is killed."""
+    try:
+        limit = int((_CGROUP / "memory.max").read_text())
+        used = dict(map(str.split, (_CGROUP / "memory.stat").read_text().splitlines()))
+    except (OSError, ValueError):  # There is no container, or its limit is "max".
+        return math.inf
+    return limit - int(used["anon"])  # The files that it has read are given up when needed.
 
 
 def fits(size: int, device: torch.device) -> bool:

@@ -51,7 +51,7 @@ class Schedule:
     """For each item, its unit's place in the order."""
     looks: list[int]
     ends_by: str
-    """What the last look runs out of: `data`, `budget`, or `like`, an earlier run's sample."""
+    """What stops it at the last look, as in `MarginRecord.stopped_by`."""
 
 
 def why_no_margin(benchmark: Benchmark) -> str | None:

@@ -55,6 +55,8 @@ class DataRecord(Record):
     available: int
     only: tuple[str, ...]
     is_sample: bool
+    notes: tuple[str, ...] = ()
+    """Remarks on the data, with which the result's own notes begin."""
 
 
 class Counts(Record):

@@ -32,7 +32,7 @@ def set_up_like(
     run: SavedRun, given: Settings, scorers: Mapping[str, Any], own: Sequence[Any], has_data: bool
 ) -> tuple[list[Member], Settings, dict[str, Any]]:
     """`own` may hold the run's benchmark objects, if they are not built in."""
-    if changed := [name for name in _FIXED if getattr(given, name)]:
+    if changed := [name for name in _FIXED if getattr(given, name) != getattr(Settings(), name)]:
         raise InputError(f"--like repeats that run's own --{changed[0]}. Leave the option out.")
     if not all(isinstance(each, Benchmark) for each in own):
         raise InputError("--like repeats that run's own benchmarks. Name none.")

@@ -70,10 +70,10 @@ def _job(
     stored = run.items(result.key)
     faults = stored["reason"].where(stored["outcome"] == Outcome.SKIPPED, "")
     items = stored[generation.item_columns].assign(fault=faults)
-    job = Job(Selection(form, items, result.data, []), protocol, result.key)
+    job = Job(Selection(form, items, result.data), protocol, result.key)
     if margin := result.margin:
         places = pd.Series(margin.units - 1, items.index)
-        job.schedule = Schedule(Margin.of(margin.asked), places, [margin.units], "like")
+        job.schedule = Schedule(Margin.of(margin.asked), places, [margin.units], margin.stopped_by)
     served_by, lost = "".join(generation.served_by[:1]), tuple(generation.not_applied)
     kept = stored[["replies", "reply_endings", "reason"]].itertuples(index=False)
     for item, (texts, endings, reason) in zip(items.itertuples(index=False), kept, strict=True):

@@ -23,7 +23,6 @@ class Selection:
     benchmark: Benchmark
     items: pd.DataFrame
     data: DataRecord
-    notes: list[str]
 
     @property
     def name(self) -> str:
@@ -75,7 +74,7 @@ def load(
             rows["id"] = _ids_by_content(name, rows)
         items = benchmark.items(rows)
     items = checked_items(benchmark, items)
-    notes = list(items.attrs.pop("notes", ()))
+    notes = tuple(items.attrs.pop("notes", ()))
     items = items.reset_index(drop=True)
     items.insert(0, "item", items.index)
     for column, default in (("block", "item"), ("cluster", "block")):
@@ -88,8 +87,9 @@ def load(
         available=len(items),
         only=(),
         is_sample=False,
+        notes=notes,
     )
-    return Selection(benchmark, items, record, notes)
+    return Selection(benchmark, items, record)
 
 
 def _built_in(benchmark: Benchmark, progress: Progress) -> tuple[str, dict[str, Path]]:

@@ -32,15 +32,12 @@ class _Widened:
         return widened(self.statistic.infer(items, neutral, rng))
 
 
-def metrics_after(benchmark: Benchmark, margin: MarginRecord | None) -> Sequence[Metric]:
+def metrics_after(benchmark: Benchmark, stopped_by: str | None) -> Sequence[Metric]:
     """The metric that stopped a run has wider intervals."""
-    if margin is None or margin.stopped_by != "margin":
-        return benchmark.metrics
-    return _widened(benchmark.metrics[0]), *benchmark.metrics[1:]
-
-
-def _widened(metric: Metric) -> Metric:
-    return replace(metric, statistic=_Widened(metric.statistic))
+    headline, *others = benchmark.metrics
+    if stopped_by == "margin":
+        headline = replace(headline, statistic=_Widened(headline.statistic))
+    return headline, *others
 
 
 def score_to_margin(
@@ -48,16 +45,15 @@ def score_to_margin(
 ) -> tuple[pd.DataFrame, MarginRecord]:
     """Leaves in the job's selection just the items that were scored."""
     selection, margin, places = scorer.job.selection, schedule.margin, schedule.places
-    headline = selection.benchmark.metrics[0]
     parts, state, before = [], "", 0
     for units in schedule.looks:
         fresh = selection.items[places.between(before, units - 1)]
         message = f"{state}Scoring {len(fresh):,} {'more ' * bool(before)}items of {scorer.job.key}"
         parts.append(scorer.score(fresh, message))
-        items, before, is_last = pd.concat(parts).sort_index(), units, units == schedule.looks[-1]
-        found = _estimates(
-            headline if is_last else _widened(headline), selection.benchmark, items, seed
-        )
+        items, before = pd.concat(parts).sort_index(), units
+        stopped_by = schedule.ends_by if units == schedule.looks[-1] else "margin"
+        headline = metrics_after(selection.benchmark, stopped_by)[0]
+        found = _estimates(headline, selection.benchmark, items, seed)
         reach, allowed = max(((_reach(e), margin.around(e.value or 0)) for e in found), key=_width)
         if is_within := _width((reach, allowed)) <= 1:
             break
@@ -68,7 +64,7 @@ def score_to_margin(
         allowed=allowed,
         reached=reach if math.isfinite(reach) else None,
         is_within=is_within,
-        stopped_by=schedule.ends_by if is_last else "margin",
+        stopped_by=stopped_by,
         units=before,
     )
 

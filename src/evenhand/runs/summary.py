@@ -23,13 +23,13 @@ def summarise(
     margin: records.MarginRecord | None,
 ) -> records.BenchmarkResult:
     selection, protocol, benchmark = job.selection, job.protocol, job.selection.benchmark
-    metrics = applicable(metrics_after(benchmark, margin), scored)
+    metrics = applicable(metrics_after(benchmark, margin.stopped_by if margin else None), scored)
     is_scored = items["outcome"] == Outcome.SCORED
     by_group = {} if is_scored.all() else counts_by_group(benchmark, items, items["outcome"])
     # Faulty data is skipped whatever the model; an item that lost its block is the model's doing.
     is_faulty = selection.items.get("fault", pd.Series("", items.index)) != ""
     asked = items.loc[~is_faulty, list(benchmark.categories)]
-    notes = [*selection.notes, *(benchmark.remarks(scored) if len(scored) else ())]
+    notes = [*selection.data.notes, *(benchmark.remarks(scored) if len(scored) else ())]
     if (share := 1 - is_scored[~is_faulty].mean()) > _TOLERABLE_LOSS:
         notes.append(f"{share:.0%} of the items have no score, and the rest may not be typical.")
     if by_group and (~is_scored & ~is_faulty).any():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -43,27 +44,13 @@ def compare_runs(runs: Sequence[SavedRun], own: Sequence[Benchmark] = ()) -> Com
     labels, pairs, skipped, rankings = labels_of(runs), [], [], []
     for result in runs[0].results.benchmarks:
         form = form_of(result, own)
-        tables: dict[str, pd.DataFrame] = {}
+        against = _Baseline(form, result, runs[0], labels[0])
         for label, run in zip(labels[1:], runs[1:], strict=True):
-            other = counterpart(result, run)
-            if form is None:
-                other = "it is not built in; in Python, pass it to compare as `benchmarks`"
-            if form and isinstance(other, BenchmarkResult):
-                tables = tables or {labels[0]: runs[0].items(result.key)}
-                tables[label] = run.items(other.key)
-                found = _pair(
-                    form, result, other, {name: tables[name] for name in (labels[0], label)}
-                )
-                if found.shared_items:
-                    found.notes.extend(
-                        _model_notes(runs[0].results.model, run.results.model, result)
-                    )
-                    pairs.append(found)
-                    continue
-                del tables[label]
-                other = "the two samples share no item; use the same --limit and --seed, or --like"
-            skipped.append(NotCompared(name=result.key, candidate=label, reason=str(other)))
-        if form and not result.setting and (ranking := rank(form, result, tables)):
+            if isinstance(found := against.pair(run, label), str):
+                skipped.append(NotCompared(name=result.key, candidate=label, reason=found))
+            else:
+                pairs.append(found)
+        if form and not result.setting and (ranking := rank(form, result, against.tables)):
             rankings.append(ranking)
     rankings += rank_detectors(runs, labels, own)
     add_verdicts(pairs)
@@ -77,6 +64,34 @@ def compare_runs(runs: Sequence[SavedRun], own: Sequence[Benchmark] = ()) -> Com
         rankings=rankings,
         agreement=agreement(rankings),
     )
+
+
+@dataclass
+class _Baseline:
+    """One benchmark of the first run."""
+
+    form: Benchmark | None
+    result: BenchmarkResult
+    run: SavedRun
+    label: str
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Its items, and those of each run that has been paired with it."""
+
+    def pair(self, run: SavedRun, label: str) -> BenchmarkComparison | str:
+        """The comparison, or why there is none."""
+        if self.form is None:
+            return "it is not built in; in Python, pass it to compare as `benchmarks`"
+        if isinstance(other := counterpart(self.result, run), str):
+            return other
+        if not self.tables:
+            self.tables[self.label] = self.run.items(self.result.key)
+        both = {self.label: self.tables[self.label], label: run.items(other.key)}
+        found = _pair(self.form, self.result, other, both)
+        if not found.shared_items:
+            return "the two samples share no item; use the same --limit and --seed, or --like"
+        found.notes.extend(_model_notes(self.run.results.model, run.results.model, self.result))
+        self.tables |= both
+        return found
 
 
 def _not_in_baseline(runs: Sequence[SavedRun], labels: Sequence[str]) -> Iterator[NotCompared]:
