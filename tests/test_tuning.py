@@ -14,13 +14,15 @@ from evenhand.models import kernels, network, placement
 from evenhand.models.key_values import RoomyLayer
 from evenhand.models.loading import load_model
 from evenhand.models.readings import left_to_right
+from evenhand.models.scripted import ScriptedModel
 from evenhand.models.steppers import Mode
 from evenhand.models.tokens import Tokenizer
 from evenhand.models.tree import PrefixTree
 from evenhand.models.tree_attention import block_keys
 from evenhand.models.tuning import Product, tuned_forwards
 from evenhand.requests import Decoding, Generate, Likelihood, Logprobs, Start
-from evenhand.runs.cache import AnswerCache
+from evenhand.runs import asking
+from evenhand.runs.cache import AnswerCache, key_of
 
 needs_onednn = pytest.mark.skipif(
     not kernels.uses_onednn(torch.ones(1)), reason="oneDNN is for x86 processors"
@@ -83,11 +85,12 @@ def test_every_field_of_a_likelihood_is_in_its_key(tmp_path):
     others = {"text": "ab", "context": "", "score_context": True, "start": Start.NONE}
     assert set(others) == {field.name for field in fields(Likelihood)}
     near = [replace(asked, **{name: value}) for name, value in others.items()]
-    many = [(Likelihood(str(at), "a"), Logprobs((-at,))) for at in range(600)]
+    many = {key_of(Likelihood(str(at), "a")): Logprobs((-at,)) for at in range(600)}
     cache = AnswerCache(tmp_path / "answers.sqlite")
-    cache.put([(asked, Logprobs((-1.0,))), *many])
-    assert cache.get([*near, Likelihood("ab"), asked]) == {asked: Logprobs((-1.0,))}
-    assert cache.get([request for request, _ in many]) == dict(many)
+    cache.put([(key_of(asked), Logprobs((-1.0,))), *many.items()])
+    keys = list(map(key_of, [*near, Likelihood("ab"), asked]))
+    assert len(set(keys)) == len(keys) and cache.get(keys) == {keys[-1]: Logprobs((-1.0,))}
+    assert cache.get(list(many)) == many
     cache.close()
 
 
@@ -132,3 +135,12 @@ def test_long_texts_share_their_beginning():
     assert len(found[0].text) > 512 and sum(read) < 1.6 * len(found[0].text)
     plain = tiny.plain_causal(model, [50256, *words.encode(texts[-1])])
     assert found[-1].text == pytest.approx(plain, abs=3e-4)
+
+
+def test_requests_that_share_a_row_of_the_cache_do_not_share_an_answer(monkeypatch):
+    monkeypatch.setattr(asking, "key_of", lambda request: (1, len(request.text)))
+    model = ScriptedModel(lambda request: -len(request.text), revision="1")
+    requests = [Likelihood("a"), Likelihood("bb")]
+    for asked in (requests, requests, requests[::-1]):
+        found = asking.ask_once(model, asked, use_cache=True)
+        assert [found[each].total for each in requests] == [-1, -2]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evenhand.models.base import Answered, Model
 from evenhand.requests import Answer, Logprobs, Reply, Request, Unanswered, Values
-from evenhand.runs.cache import AnswerCache, shared_cache
+from evenhand.runs.cache import AnswerCache, Key, key_of, shared_cache
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import Usage
 
@@ -31,10 +31,9 @@ class Asker:
 
         `items` is how much progress the requests stand for.
         """
-        answers, step = self.known(requests), items / max(len(requests), 1)
+        (answers, coming), step = self._ask(self.model, requests), items / max(len(requests), 1)
         self._used["reused"] += sum(map(self.model.calls, answers))
         self._progress.advance(items - (len(requests) - len(answers)) * step, cached=True)
-        coming = self._coming(self.model, requests, answers)
 
         def finish() -> Answers:
             for fresh in coming:
@@ -49,15 +48,13 @@ class Asker:
         return finish
 
     def ask_other(self, model: Model, requests: Sequence[Request]) -> Answers:
-        distinct = list(dict.fromkeys(requests))
-        answers = self.known(distinct, model)
-        for fresh in self._coming(model, distinct, answers):
+        answers, coming = self._ask(model, list(dict.fromkeys(requests)))
+        for fresh in coming:
             answers |= fresh
         return answers
 
-    def known(self, requests: Sequence[Request], model: Model | None = None) -> Answers:
-        cache = self._cache_of(model or self.model)
-        return {} if cache is None else dict(cache.get(requests))
+    def known(self, requests: Sequence[Request]) -> Answers:
+        return _look_up(self._cache_of(self.model), requests)[0]
 
     def take_usage(self) -> Usage:
         """Since the last call."""
@@ -75,22 +72,21 @@ class Asker:
             if is_empty:
                 self._journal.path.unlink()
 
-    def _coming(
-        self, model: Model, requests: Sequence[Request], known: Answers
-    ) -> Iterator[Answers]:
-        """The other answers, each stored before it is passed on. A cluster starts on them now."""
-        unknown = [each for each in requests if each not in known] if known else requests
+    def _ask(self, model: Model, requests: Sequence[Request]) -> tuple[Answers, Iterator[Answers]]:
+        """The stored answers, and the others, each of which is stored before it is passed on.
+
+        A cluster starts on those at once.
+        """
         cache = self._cache_of(model)
+        known, unknown, keys = _look_up(cache, requests)
 
         def stored(answered: Answered) -> Answers:
-            fresh = {unknown[index]: _checked(answer) for index, answer in answered}
+            checked = [(at, _checked(answer)) for at, answer in answered]
             if cache is not None:
-                cache.put(
-                    (r, each) for r, each in fresh.items() if not isinstance(each, Unanswered)
-                )
-            return fresh
+                cache.put((keys[at], a) for at, a in checked if not isinstance(a, Unanswered))
+            return {unknown[at]: answer for at, answer in checked}
 
-        return map(stored, model.answer(unknown) if unknown else ())
+        return known, map(stored, model.answer(unknown) if unknown else ())
 
     def _cache_of(self, model: Model) -> AnswerCache | None:
         fingerprint = model.info.fingerprint
@@ -105,6 +101,22 @@ def ask_once(model: Model, requests: Sequence[Request], use_cache: bool = False)
     """Outside a run."""
     with closing(Asker(model, use_cache, None, Progress())) as asker:
         return asker.ask_other(model, requests)
+
+
+def _look_up(
+    cache: AnswerCache | None, requests: Sequence[Request]
+) -> tuple[Answers, Sequence[Request], list[Key]]:
+    """The stored answers; the other requests; and their keys."""
+    if cache is None:
+        return {}, requests, []
+    if not (found := cache.get(keys := list(map(key_of, requests)))):
+        return {}, requests, keys
+    pairs = list(zip(requests, keys, strict=True))
+    return (
+        {request: found[key] for request, key in pairs if key in found},
+        [request for request, key in pairs if key not in found],
+        [key for key in keys if key not in found],
+    )
 
 
 def _checked(answer: Answer) -> Answer:

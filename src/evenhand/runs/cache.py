@@ -5,6 +5,7 @@ import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import xxhash
@@ -14,16 +15,22 @@ from evenhand.errors import StorageError, disk_full, writing_to
 from evenhand.requests import Ending, Likelihood, Logprobs, Reply, Request, Values
 from evenhand.version import __version__
 
-SCORING_RULES = 2
+SCORING_RULES = 3
 """Raise this with any change in how a request is answered or an answer is stored."""
 
 _KEYS_AT_ONCE = 900
 _ROWS_AT_ONCE = 256
 """Few enough that most statements are of one size, which SQLite compiles once."""
 _WAIT_SECONDS = 120
+_PROOF_BITS = 2**63 - 1
 
 
 Kept = Logprobs | Values | Reply
+Key = tuple[int, int]
+"""A request's hash, as its row's number and a proof that the row is its own.
+
+SQLite finds a row by its number several times as fast as by an index.
+"""
 
 
 def shared_cache(fingerprint: str) -> Path:
@@ -43,28 +50,30 @@ class AnswerCache:
                     self._database.execute(f"PRAGMA {pragma}")
             self._database.execute("PRAGMA cache_size = -65536")
             self._database.execute(
-                "CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, answer BLOB)"
+                "CREATE TABLE IF NOT EXISTS answers (number INTEGER PRIMARY KEY, proof, answer)"
             )
 
-    def get(self, requests: Sequence[Request]) -> dict[Request, Kept]:
+    def get(self, keys: Sequence[Key]) -> dict[Key, Kept]:
         found = {}
-        for start in range(0, len(requests), _KEYS_AT_ONCE):
-            keyed = {_key(request): request for request in requests[start : start + _KEYS_AT_ONCE]}
-            query = f"SELECT key, answer FROM answers WHERE key IN ({','.join('?' * len(keyed))})"
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            numbers = [number for number, _ in keys[start : start + _KEYS_AT_ONCE]]
+            query = f"SELECT * FROM answers WHERE number IN ({','.join('?' * len(numbers))})"
             with self._explained():
-                rows = self._database.execute(query, list(keyed)).fetchall()
-            found.update({keyed[key]: _decode(answer) for key, answer in rows})
+                rows = self._database.execute(query, numbers).fetchall()
+            found.update({(number, proof): _decode(answer) for number, proof, answer in rows})
         return found
 
-    def put(self, answers: Iterable[tuple[Request, Kept]]) -> None:
+    def put(self, answers: Iterable[tuple[Key, Kept]]) -> None:
         """One statement for a few rows, since each call to SQLite waits on the other threads."""
-        cells = [cell for request, answer in answers for cell in (_key(request), _encode(answer))]
+        cells: list[object] = []
+        for (number, proof), answer in answers:
+            cells += number, proof, _encode(answer)
         with self._explained(), self._database:
-            if len(cells) > 2 * _ROWS_AT_ONCE:
+            if len(cells) > 3 * _ROWS_AT_ONCE:
                 self._database.execute("BEGIN IMMEDIATE")
-            for start in range(0, len(cells), 2 * _ROWS_AT_ONCE):
-                some = cells[start : start + 2 * _ROWS_AT_ONCE]
-                rows = ",".join(["(?, ?)"] * (len(some) // 2))
+            for start in range(0, len(cells), 3 * _ROWS_AT_ONCE):
+                some = cells[start : start + 3 * _ROWS_AT_ONCE]
+                rows = ",".join(["(?, ?, ?)"] * (len(some) // 3))
                 self._database.execute(f"INSERT OR IGNORE INTO answers VALUES {rows}", some)
 
     def __len__(self) -> int:
@@ -92,23 +101,30 @@ class AnswerCache:
             ) from error
 
 
-def _key(request: Request) -> bytes:
-    """Keys of one context begin alike, so that a chunk's rows touch few pages of the index."""
-    if type(request) is not Likelihood:
-        return xxhash.xxh3_128_digest(repr(request).encode())
-    # Likelihoods come by the million, and their repr takes longer than storing them.
-    context = xxhash.xxh3_128_digest(request.context.encode(errors="surrogatepass"))
-    rest = f"{request.score_context:d}{request.start!s} {request.text}"
-    return context[:2] + xxhash.xxh3_128_digest(context + rest.encode(errors="surrogatepass"))
+def key_of(request: Request) -> Key:
+    if type(request) is Likelihood:  # They come by the million, and their repr is slow.
+        neighbourhood, opening = _of_context(request.context, request.score_context, request.start)
+        text = opening + request.text.encode("utf-8", "surrogatepass")
+        digest = xxhash.xxh3_128_intdigest(text)
+        return neighbourhood | digest >> 80, digest & _PROOF_BITS
+    digest = xxhash.xxh3_128_intdigest(repr(request).encode())
+    return digest >> 65, digest & _PROOF_BITS
+
+
+@lru_cache(maxsize=64)
+def _of_context(context: str, *options: object) -> tuple[int, bytes]:
+    """One context's rows lie together, so that a chunk touches few pages."""
+    digest = xxhash.xxh3_128(repr((context, options)).encode())
+    return digest.intdigest() >> 113 << 48, digest.digest()
 
 
 def _encode(answer: Kept) -> bytes | str:
     """A reply is JSON. Numbers begin with the count of context tokens, or -1 for Values."""
-    if isinstance(answer, Reply):
-        return json.dumps([getattr(answer, name) for name in Reply.__slots__])
+    if isinstance(answer, Logprobs):
+        return array("d", (len(answer.context), *answer.context, *answer.text)).tobytes()
     if isinstance(answer, Values):
         return array("d", (-1, *answer.values)).tobytes()
-    return array("d", (len(answer.context), *answer.context, *answer.text)).tobytes()
+    return json.dumps([getattr(answer, name) for name in Reply.__slots__])
 
 
 def _decode(stored: bytes | str) -> Kept:
