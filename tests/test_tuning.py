@@ -10,7 +10,7 @@ import torch
 from support import answers
 from transformers.cache_utils import DynamicLayer
 
-from evenhand.models import kernels, network, placement
+from evenhand.models import kernels, network, placement, tuning
 from evenhand.models.key_values import RoomyLayer
 from evenhand.models.loading import load_model
 from evenhand.models.readings import left_to_right
@@ -48,16 +48,19 @@ def test_in_blocks_each_node_sees_its_ancestors_once_and_nothing_else(seed):
 
 
 @needs_onednn
-@pytest.mark.parametrize("model_type", ["bert", "deberta-v2", "distilbert", "xlm-roberta"])
-def test_fused_activations_change_no_logit(model_type):
-    model, ids = tiny.masked(model_type), torch.tensor([[101, 7, 900, 44, 102]])
-    forwards = tuned_forwards(model, lays_out=True)
-    fused = [each for each in forwards.values() if getattr(each, "activation", [0])[0] == "gelu"]
+@pytest.mark.parametrize(
+    "model_type", ["bert", "deberta-v2", "distilbert", "xlm-roberta", "gpt2", "gpt_neox", "llama"]
+)
+def test_fused_activations_change_no_logit(model_type, monkeypatch):
+    monkeypatch.setattr(tuning, "_FUSING_PAYS", True)
+    model = (tiny.masked if "bert" in model_type else tiny.causal)(model_type)
+    ids, forwards = torch.tensor([[101, 7, 900, 44, 102]]), tuned_forwards(model, lays_out=True)
+    fused = [e for e in forwards.values() if isinstance(e, Product) and e.activation[0] != "none"]
     with torch.no_grad():
         expected = model(ids).logits
         with kernels.swapped(forwards):
             assert torch.allclose(model(ids).logits, expected, atol=1e-4)
-    assert len(fused) == 2 and all(isinstance(each, Product) for each in fused)
+    assert len(fused) == 2
 
 
 @needs_onednn

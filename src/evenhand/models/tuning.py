@@ -16,6 +16,8 @@ _ROWS = 512
 _SPARE_COPIES = 3
 """A laid-out weight is a second copy, which is made only if memory has room for this many."""
 
+_FUSING_PAYS = torch.backends.cpu.get_cpu_capability() == "AVX512"
+"""With AVX2, a fused activation takes two to six times as long as one in a pass of its own."""
 _ACTIVATIONS = {
     activations.NewGELUActivation: ("gelu", "tanh"),
     activations.GELUTanh: ("gelu", "tanh"),
@@ -75,7 +77,7 @@ def tuned_forwards(model: Any, lays_out: bool) -> dict[nn.Module, Forward]:
         for module in model.modules()
         if (weight := matrix_of(module)) is not None and uses_onednn(weight)
     }
-    for block in model.modules():
+    for block in model.modules() if _FUSING_PAYS else ():
         if names := _FUSIBLE.get(type(block).__name__):
             layer, activation = map(block._modules.get, names)
             if layer in products and type(activation) in _ACTIVATIONS:
