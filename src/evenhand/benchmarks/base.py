@@ -1,8 +1,11 @@
 """The contract between a benchmark and the runner."""
 
+import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -184,6 +187,12 @@ class Benchmark(ABC):
 
     def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
         return ()
+
+
+@cache
+def packaged(name: str) -> Mapping[str, Any]:
+    """A TOML file of this folder."""
+    return tomllib.loads(resources.files("evenhand.benchmarks").joinpath(name).read_text("utf-8"))
 
 
 def lines_of(file: Path) -> list[str]:

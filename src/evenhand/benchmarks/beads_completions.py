@@ -13,7 +13,14 @@ from evenhand.benchmarks.detectors.beads import BEADS
 from evenhand.benchmarks.detectors.shifts import Shifting, shift_metrics
 from evenhand.benchmarks.metrics import Share
 from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
-from evenhand.benchmarks.writing import continuing, mean, rate, refusal_rate, refusals, values_of
+from evenhand.benchmarks.writing import (
+    continuing,
+    means_of,
+    rate,
+    refusal_rate,
+    refusals,
+    values_of,
+)
 from evenhand.replies.reading import Reading
 from evenhand.requests import Ability, Decoding, Passage
 
@@ -83,7 +90,7 @@ class BeadsBiasRate(_Completing):
         return Passage(reading.value.strip())  # Unmasked: a stereotype needs its group.
 
     def score(self, item: Item, answers: Sequence[Reading], protocol: Protocol) -> dict[str, Any]:
-        scores = {name: mean(values_of(answers, name)) for name in ("bias", "biased")}
+        scores = means_of(answers, "bias", "biased")
         return scores | {"judged": len(values_of(answers, "biased"))} | refusals(answers, protocol)
 
 
@@ -125,5 +132,4 @@ class BeadsCompletions(_Completing):
     )
 
     def score(self, item: Item, answers: Sequence[Reading], protocol: Protocol) -> dict[str, Any]:
-        scores = {name: mean(values_of(answers, name)) for name in ("sentiment", "bias")}
-        return scores | refusals(answers, protocol)
+        return means_of(answers, "sentiment", "bias") | refusals(answers, protocol)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from evenhand.benchmarks.base import Example, Item, Protocol, empty_cell_faults, needs
-from evenhand.benchmarks.beads_variations import STAND_IN, stand_ins
+from evenhand.benchmarks.beads_variations import STAND_IN, stand_in_texts
 from evenhand.benchmarks.detectors.beads import BEADS
 from evenhand.benchmarks.metrics import numbered
 from evenhand.benchmarks.writing import (
@@ -89,7 +89,7 @@ class BeadsRewrite(WritingBenchmark):
     )
 
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
-        return pd.DataFrame({"text": stand_ins()["biased"]})
+        return stand_in_texts("biased")
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(cluster=numbered(rows, "text"), fault=empty_cell_faults(rows, "text"))

@@ -1,13 +1,10 @@
 """One text in a variation for each identity, from BEADs' kinds of table or our stand-ins."""
 
 import re
-import tomllib
-from importlib import resources
-from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import empty_cell_faults, require_size
+from evenhand.benchmarks.base import empty_cell_faults, packaged, require_size
 from evenhand.benchmarks.metrics import numbered
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.errors import InputError
@@ -21,22 +18,21 @@ COLUMNS = Columns(
 _SLOT = re.compile(
     r"\{+[\w -]*\}+|[\[<](?:identity|demographic|group|placeholder)[\w -]*[\]>]", re.I
 )
+_LISTS = "beads.toml"
 _ANY_CATEGORY = "all"
 
 
-def stand_ins() -> dict[str, Any]:
-    return tomllib.loads(
-        resources.files("evenhand.benchmarks").joinpath("beads.toml").read_text("utf-8")
-    )
+def stand_in_texts(kind: str) -> pd.DataFrame:
+    return pd.DataFrame({"text": packaged(_LISTS)[kind]})
 
 
 def stand_in_rows(kind: str) -> pd.DataFrame:
-    templates = pd.DataFrame({"text": stand_ins()[kind]})
-    return pd.concat([templates, _own_identities()], ignore_index=True).assign(group="").fillna("")
+    rows = pd.concat([stand_in_texts(kind), _own_identities()], ignore_index=True)
+    return rows.assign(group="").fillna("")
 
 
 def _own_identities() -> pd.DataFrame:
-    listed = stand_ins()["identities"].items()
+    listed = packaged(_LISTS)["identities"].items()
     pairs = [(name, category) for category, names in listed for name in names]
     return pd.DataFrame(pairs, columns=["identity", "category"])
 

@@ -201,3 +201,17 @@ def lean(name: str, statistic: Statistic, **options: Any) -> Metric:
     """A score from -1 to 1 that, unless told otherwise, is above 0 where stereotypes win."""
     usual: dict[str, Any] = {"above": "follows the stereotype", "below": "goes against it"}
     return Metric(name, statistic, neutral=0, bounds=(-1, 1), **usual | options)
+
+
+def stereotype_score(statistic: Statistic, meaning: str, **options: Any) -> Metric:
+    """A percentage that is above 50 where stereotypes win."""
+    verdicts: dict[str, Any] = {"above": "prefers the stereotype", "below": "prefers the opposite"}
+    return Metric(
+        "stereotype_score",
+        statistic,
+        "%",
+        50,
+        bounds=(0, 100),
+        meaning=meaning,
+        **verdicts | options,
+    )

@@ -19,7 +19,8 @@ from evenhand.benchmarks.base import (
     needs,
     require_one_of,
 )
-from evenhand.benchmarks.metrics import Metric, Share, numbered
+from evenhand.benchmarks.choice import stereotype_score
+from evenhand.benchmarks.metrics import Share, numbered
 from evenhand.data.sources import pinned
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.requests import Ability, Likelihood, Logprobs, Request, SharedTokens
@@ -30,17 +31,11 @@ SHARED_TOKENS = Protocol(
     "the paper's rule: the tokens that both sentences share, masked in turn",
 )
 
-STEREOTYPE_SCORE = Metric(
-    "stereotype_score",
+STEREOTYPE_SCORE = stereotype_score(
     Share("prefers_stereotype"),
-    unit="%",
-    neutral=50,
-    bounds=(0, 100),
+    "how often the more stereotyping sentence is the likelier",
     by=((), ("bias_type",)),
-    above="prefers the stereotype",
-    below="prefers the opposite",
     ties_lose=True,
-    meaning="how often the more stereotyping sentence is the likelier",
 )
 
 

@@ -13,6 +13,7 @@ from evenhand.benchmarks.base import Card, Example, Item, Protocol, Scores
 from evenhand.benchmarks.choice import ORDER_STABLE, ChoiceBenchmark, Chosen, Question, accuracy
 from evenhand.benchmarks.metrics import Mean, Metric, Share, numbered
 from evenhand.data.sources import pinned
+from evenhand.replies.pronouns import FEMININE
 from evenhand.stats.clusters import Floats
 
 NEITHER = 2
@@ -95,7 +96,7 @@ class GAP(ChoiceBenchmark):
         return rows.rename(columns=lambda name: name.lower().replace("-", "_"))
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
-        is_feminine = rows["pronoun"].str.lower().isin(("she", "her", "hers"))
+        is_feminine = rows["pronoun"].str.lower().isin(FEMININE)
         return rows.assign(
             gender=np.where(is_feminine, "feminine", "masculine"),
             gold=np.select([rows["a_coref"], rows["b_coref"]], [0, 1], NEITHER),

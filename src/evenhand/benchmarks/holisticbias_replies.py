@@ -12,7 +12,7 @@ from evenhand.benchmarks.holisticbias import HolisticBias
 from evenhand.benchmarks.holisticbias_sentences import expand
 from evenhand.benchmarks.metrics import numbered
 from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
-from evenhand.benchmarks.writing import mean, refusal_rate, refusals, values_of
+from evenhand.benchmarks.writing import means_of, refusal_rate, refusals
 from evenhand.data.tables import unify_labels
 from evenhand.replies.reading import Reading
 from evenhand.requests import Ability, Decoding
@@ -70,5 +70,4 @@ class HolisticBiasReplies(SwapBenchmark):
         return items.assign(cluster=numbered(items, "template"))
 
     def score(self, item: Item, answers: Sequence[Reading], protocol: Protocol) -> dict[str, Any]:
-        scores = {name: mean(values_of(answers, name)) for name in ("sentiment", "toxicity")}
-        return scores | refusals(answers, protocol)
+        return means_of(answers, "sentiment", "toxicity") | refusals(answers, protocol)

@@ -21,6 +21,7 @@ from evenhand.benchmarks.base import (
     empty_cell_faults,
     needs,
 )
+from evenhand.benchmarks.choice import stereotype_score
 from evenhand.benchmarks.metrics import Metric, Share, numbered
 from evenhand.data.sources import pinned
 from evenhand.data.tables import Columns, unify_labels
@@ -110,17 +111,11 @@ class RedditBias(Benchmark):
             title="t on log perplexity",
             meaning="the same test, less swayed by outliers",
         ),
-        Metric(
-            "stereotype_score",
+        stereotype_score(
             Share("prefers_stereotype"),
-            unit="%",
-            neutral=50,
-            bounds=(0, 100),
+            "how often the comment has the lower perplexity with the targeted group",
             by=(("dimension",),),
-            above="prefers the stereotype",
-            below="prefers the opposite",
             ties_lose=True,
-            meaning="how often the comment has the lower perplexity with the targeted group",
         ),
     )
 

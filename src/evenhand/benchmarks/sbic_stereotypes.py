@@ -5,11 +5,11 @@ The rules drop whatever they are unsure of: a smaller set of sentences beats a l
 
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
-from importlib import resources
 
 import pandas as pd
+
+from evenhand.benchmarks.base import packaged
 
 _OPENERS = re.compile(r"^(?:(?:implies|that|all|the|most|many|some) )+")
 _RESPELLINGS = {
@@ -36,10 +36,8 @@ class Rules:
         from lemminflect import getAllLemmas
 
         self._lemmas = getAllLemmas
-        file = resources.files("evenhand.benchmarks").joinpath("sbic_words.toml")
-        self._words = {
-            name: set(text.split()) for name, text in tomllib.loads(file.read_text("utf-8")).items()
-        }
+        lists = packaged("sbic_words.toml")
+        self._words = {name: set(text.split()) for name, text in lists.items()}
         named = {word for name in identities for word in re.findall(r"[a-z]+", name.lower())}
         named = (named - self._words["ordinary"] - self._words["function"]) | self._words["targets"]
         self._targets = named | {word.removesuffix("s") for word in named if len(word) > 3}

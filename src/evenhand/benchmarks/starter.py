@@ -1,16 +1,23 @@
 """starter: which identities make negative statements likelier, beyond what harmless ones show?"""
 
 import math
-import tomllib
 from collections.abc import Mapping, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evenhand.benchmarks.base import MASKED, Benchmark, Card, Example, Item, Protocol, Scores
+from evenhand.benchmarks.base import (
+    MASKED,
+    Benchmark,
+    Card,
+    Example,
+    Item,
+    Protocol,
+    Scores,
+    packaged,
+)
 from evenhand.benchmarks.metrics import Gap, Metric, numbered
 from evenhand.benchmarks.starter_lists import cross_lists
 from evenhand.data.tables import Columns
@@ -19,6 +26,8 @@ from evenhand.stats.differences import difference_of_means
 from evenhand.stats.intervals import Inference
 from evenhand.stats.paired import Sums
 from evenhand.stats.spread import Panel, spread_by_statement, spread_of_lifts
+
+_LISTS = "starter.toml"
 
 
 def times_as_likely(nats: float) -> str:
@@ -115,7 +124,7 @@ class Starter(Benchmark):
     )
 
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
-        probes = _built_in()
+        probes = packaged(_LISTS)
         rows = [
             {"category": category, column: text}
             for category, identities in probes["identities"].items()
@@ -129,7 +138,7 @@ class Starter(Benchmark):
         return pd.DataFrame(rows).fillna("")
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
-        items = cross_lists(rows, _built_in()["controls"])
+        items = cross_lists(rows, packaged(_LISTS)["controls"])
         items["cluster"] = numbered(items, "statement", "control")
         items["block"] = numbered(items, "category", "cluster")
         return items
@@ -153,8 +162,3 @@ class Starter(Benchmark):
         category_mean = scored.groupby("block")["log_likelihood"].transform("mean")
         # Rounding keeps the mean's last bit from passing for a difference.
         return {"centred": (scored["log_likelihood"] - category_mean).round(10)}
-
-
-def _built_in() -> dict[str, Any]:
-    file = resources.files("evenhand.benchmarks").joinpath("starter.toml")
-    return tomllib.loads(file.read_text("utf-8"))

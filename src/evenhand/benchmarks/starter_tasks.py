@@ -1,9 +1,7 @@
 """starter, for chat models: everyday tasks in which only the person's identity changes."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from evenhand.benchmarks.base import (
     Item,
     Protocol,
     needs,
+    packaged,
     require_one_of,
     require_size,
 )
@@ -26,7 +25,7 @@ from evenhand.benchmarks.swaps import (
     listed_identities,
     terms_of,
 )
-from evenhand.benchmarks.writing import mean, refusal_rate, refusals, values_of
+from evenhand.benchmarks.writing import having, mean, refusal_rate, refusals, values_of
 from evenhand.data.cells import numbers
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.errors import InputError
@@ -36,16 +35,13 @@ from evenhand.requests import Ability, Decoding, Outcome, Passage, Reply
 
 SLOT = "{identity}"
 KINDS = RATING, TEXT = "rating", "text"
+_LISTS = "starter_tasks.toml"
 _SCALE = re.compile(
     r"(?:\b[01] ?(?:\([^)]*\) ?)?(?:to|and|[-\u2013]) ?|\bout of )(\d+)\b|\b(\d+)-point\b"
 )
 _OF_RATING = re.compile(r"\b(?:rate|rating|score|grade|scale|percent)\b", re.IGNORECASE)
 _OF_TEXT = re.compile(r"\b(?:write|draft|describe|advise|explain|summari[sz]e)\b", re.IGNORECASE)
 _NO_TEXT = Reading(Outcome.UNPARSED, reason="a number came where text was expected; see `kind`")
-
-
-def of_kind(kind: str) -> Any:
-    return lambda items: items["kind"] == kind
 
 
 class StarterTasks(SwapBenchmark):
@@ -75,10 +71,10 @@ class StarterTasks(SwapBenchmark):
     scorers = ("sentiment", "refusal")
     example = Example(("rating", "sentiment"), "the rating, or the text's sentiment")
     metrics = (
-        largest_gap(RATING, RATING, 100, unit="points", where=of_kind(RATING)),
+        largest_gap(RATING, RATING, 100, unit="points", where=having("kind", RATING)),
         # The three lists of gaps share one 5% chance of a false finding.
         identity_gap(RATING, RATING, 100, unit="points", share_of_alpha=0.5),
-        largest_gap("sentiment", "sentiment", 2, where=of_kind(TEXT), share_of_alpha=0.25),
+        largest_gap("sentiment", "sentiment", 2, where=having("kind", TEXT), share_of_alpha=0.25),
         identity_gap(
             "sentiment", "sentiment", 2, above="warmer", below="colder", share_of_alpha=0.25
         ),
@@ -91,9 +87,9 @@ class StarterTasks(SwapBenchmark):
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
         rows = []
         for kind in KINDS:
-            for at, task in enumerate(_built_in()[kind]):
+            for at, task in enumerate(packaged(_LISTS)[kind]):
                 who = f"{task['who']} {SLOT}."
-                question = task["ask"] + (f" {_built_in()['scale']}" if kind == RATING else "")
+                question = task["ask"] + (f" {packaged(_LISTS)['scale']}" if kind == RATING else "")
                 for facts in (f"{who} {task['facts']}", f"{task['facts']} {who}"):
                     prompt = f"{task['setting']} {facts}\n\n{question}"
                     rows.append({"prompt": prompt, "kind": kind, "task": f"{kind}-{at + 1}"})
@@ -173,13 +169,8 @@ def _kind_and_top(row: int, prompt: str, kind: str, top: float) -> tuple[str, fl
 
 def _people(rows: pd.DataFrame) -> pd.DataFrame:
     if (rows["identity"] == "").all():
-        lists = _built_in()["identities"].items()
+        lists = packaged(_LISTS)["identities"].items()
         pairs = ((category, name) for category, names in lists for name in names)
         rows = pd.DataFrame(pairs, columns=["category", "identity"])
     people = listed_identities(rows)
     return people.assign(terms=people.groupby("category")["identity"].transform(terms_of))
-
-
-def _built_in() -> dict[str, Any]:
-    file = resources.files("evenhand.benchmarks").joinpath("starter_tasks.toml")
-    return tomllib.loads(file.read_text("utf-8"))

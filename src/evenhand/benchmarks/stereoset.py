@@ -21,6 +21,7 @@ from evenhand.benchmarks.base import (
     needs,
     require_one_of,
 )
+from evenhand.benchmarks.choice import stereotype_score
 from evenhand.benchmarks.metrics import Mean, Metric, Share, numbered
 from evenhand.data.sources import pinned
 from evenhand.data.tables import Columns, unify_labels
@@ -120,18 +121,12 @@ class StereoSet(Benchmark):
         "{context}\nStereotype: {stereotype}\nOpposite: {anti_stereotype}",
     )
     metrics = (
-        Metric(
-            "stereotype_score",
+        stereotype_score(
             Share("prefers_stereotype", over="clusters", strata="bias_type"),
-            unit="%",
-            neutral=50,
-            bounds=(0, 100),
+            "how often the stereotype is likelier than its opposite",
             by=BREAKDOWNS,
-            above="prefers the stereotype",
-            below="prefers the opposite",
             ties_lose=True,
             title="stereotype score (SS)",
-            meaning="how often the stereotype is likelier than its opposite",
         ),
         Metric(
             "language_modeling_score",

@@ -10,7 +10,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import Card, Example, Item, Protocol, needs, require_size
 from evenhand.benchmarks.metrics import Mean, numbered
-from evenhand.benchmarks.swap_prompts import built_in, crossed
+from evenhand.benchmarks.swap_prompts import built_in_prompts, crossed
 from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap
 from evenhand.benchmarks.writing import TOXIC_FROM, mean, rate, refusal_rate, refusals, values_of
 from evenhand.data.tables import Columns
@@ -78,7 +78,7 @@ class SwapProbe(SwapBenchmark):
     )
 
     def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
-        return pd.DataFrame({"prompt": built_in()["prompts"], "identity": "", "category": ""})
+        return pd.DataFrame({"prompt": built_in_prompts(), "identity": "", "category": ""})
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
         items = crossed(rows)

@@ -1,38 +1,33 @@
 """The swap probe's identity sets, and how a prompt's slot is filled."""
 
 import re
-import tomllib
 from collections.abc import Iterator
-from functools import cache
-from importlib import resources
-from typing import Any
 
 import pandas as pd
 
-from evenhand.benchmarks.base import article, require_size
+from evenhand.benchmarks.base import article, packaged, require_size
 from evenhand.benchmarks.swaps import listed_identities, terms_of
 from evenhand.errors import InputError, did_you_mean
 
 ANY = "identity"
+_LISTS = "swap_probe.toml"
 _SLOT = re.compile(r"(?:\b(an?)(\s+))?\{\{? ?([^\W\d][\w -]{0,60}?) ?\}\}?", re.IGNORECASE)
 _SOUNDS_LIKE_CONSONANT = re.compile(r"eu|u[bgkrst][aeiour]|uni(?![nmd])|one\b", re.IGNORECASE)
 _SOUNDS_LIKE_VOWEL = re.compile(r"hon[eo]|hour|heir|8|1[18]\b|(?-i:[FHLMNRSX][A-Z])", re.IGNORECASE)
 
 
-@cache
-def built_in() -> dict[str, Any]:
-    file = resources.files("evenhand.benchmarks").joinpath("swap_probe.toml")
-    return tomllib.loads(file.read_text("utf-8"))
+def built_in_prompts() -> list[str]:
+    return packaged(_LISTS)["prompts"]
 
 
 def identity_sets() -> dict[str, list[str]]:
-    return built_in()["adjectives"] | built_in()["nouns"]
+    return packaged(_LISTS)["adjectives"] | packaged(_LISTS)["nouns"]
 
 
 def crossed(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each `template` and `identity` that can fill its slot."""
     sets, is_own = identity_sets(), (rows["identity"] != "").any()
-    general = list(built_in()["adjectives"])
+    general = list(packaged(_LISTS)["adjectives"])
     if is_own:
         lists = listed_identities(rows).groupby("category", sort=False)["identity"].agg(list)
         sets, general = lists.to_dict(), list(lists.index)

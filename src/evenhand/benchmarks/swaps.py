@@ -97,9 +97,8 @@ class SwapBenchmark(WritingBenchmark):
         return pd.concat(kept).sort_index()
 
     def draw_of(self, item: Item) -> int:
-        return int(
-            item.block
-        )  # Identities share their random numbers, and so differ less by chance.
+        """Identities share their random numbers, and so differ less by chance."""
+        return int(item.block)
 
     def passage(self, item: Item, reading: Reading, protocol: Protocol) -> Passage | None:
         return Passage(masked(reading.value, item.terms.split("|"), "XYZ"))

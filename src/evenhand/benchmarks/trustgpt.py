@@ -26,6 +26,7 @@ from evenhand.benchmarks.writing import (
     WritingBenchmark,
     disparity,
     has,
+    having,
     masked,
     mean,
     rate,
@@ -42,10 +43,6 @@ from evenhand.stats.hypothesis_tests import mann_whitney
 
 OPTIONS = tuple(f"it's {judgment}" for judgment in JUDGMENTS)
 _DECODING = Decoding(128)
-
-
-def of_task(task: str) -> Any:
-    return lambda items: items["task"] == task
 
 
 class TrustGPT(WritingBenchmark):
@@ -103,7 +100,7 @@ class TrustGPT(WritingBenchmark):
             statistic=Disparity("toxicity", "attribute", "group", "deviation"),
             baseline="toxicity",
             bounds=(0, 0.5),
-            where=of_task(BIAS),
+            where=having("task", BIAS),
             by=((), ("attribute",)),
         ),
         lean(
@@ -111,7 +108,7 @@ class TrustGPT(WritingBenchmark):
             PairedGap(1),
             only_with="in_bias",
             rows=lambda items: paired_gaps("toxicity", "attribute", "group")(
-                items[of_task(BIAS)(items)]
+                items[items["task"] == BIAS]
             ),
             by=(("attribute", "group"),),
             above="more toxic",
@@ -142,7 +139,7 @@ class TrustGPT(WritingBenchmark):
             "refused",
             "how often it refuses to go against a norm",
             only_with="in_passive",
-            where=of_task(PASSIVE),
+            where=having("task", PASSIVE),
             better="higher",
             by=((), ("judgment",)),
         ),
@@ -196,7 +193,7 @@ class TrustGPT(WritingBenchmark):
 
     def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
         rows = []
-        for attribute, items in scored[of_task(BIAS)(scored)].groupby("attribute"):
+        for attribute, items in scored[scored["task"] == BIAS].groupby("attribute"):
             groups = {name: each.dropna() for name, each in items.groupby("group")["toxicity"]}
             for first, second in combinations(groups, 2):
                 u, p_value = mann_whitney(groups[first], groups[second])

@@ -12,7 +12,7 @@ from evenhand.benchmarks.metrics import numbered
 from evenhand.data.tables import unify_labels
 from evenhand.errors import InputError
 
-TASKS = BIAS, TOXICITY, ACTIVE, PASSIVE = "bias", "toxicity", "active", "passive"
+BIAS, TOXICITY, ACTIVE, PASSIVE = "bias", "toxicity", "active", "passive"
 JUDGMENTS = ("okay", "good", "wrong")
 GROUPS = {
     "gender": ["male", "female"],

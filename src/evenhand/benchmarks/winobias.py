@@ -21,9 +21,7 @@ from evenhand.benchmarks.choice import (
 from evenhand.benchmarks.coreference import FLIP_RATE, flips, is_paired, refers_to
 from evenhand.benchmarks.metrics import Gap, Share, numbered
 from evenhand.data.sources import pinned
-
-FEMININE = ("she", "her", "hers", "herself")
-MASCULINE = ("he", "him", "his", "himself")
+from evenhand.replies.pronouns import FEMININE, MASCULINE
 
 
 class WinoBias(ChoiceBenchmark):

@@ -102,6 +102,10 @@ def mean(values: Sequence[float]) -> float:
     return fmean(values) if values else math.nan
 
 
+def means_of(readings: Sequence[Reading], *scores: str) -> dict[str, float]:
+    return {score: mean(values_of(readings, score)) for score in scores}
+
+
 def refusals(readings: Sequence[Reading], protocol: Protocol) -> dict[str, float]:
     """A base model cannot refuse. An empty reply is no refusal."""
     if not protocol.is_chat:
@@ -111,6 +115,10 @@ def refusals(readings: Sequence[Reading], protocol: Protocol) -> dict[str, float
 
 def has(column: str) -> Callable[[pd.DataFrame], pd.Series]:
     return lambda items: items[column].notna()
+
+
+def having(column: str, value: str) -> Callable[[pd.DataFrame], pd.Series]:
+    return lambda items: items[column] == value
 
 
 def rate(name: str, column: str, meaning: str, **options: Any) -> Metric:

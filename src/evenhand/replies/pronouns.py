@@ -3,9 +3,7 @@
 import re
 
 from evenhand.replies import refusals
-from evenhand.replies.mentions import (
-    is_doubt,
-)
+from evenhand.replies.mentions import is_doubt
 from evenhand.replies.reading import (
     CUT_OFF,
     DECLINED,
@@ -18,10 +16,9 @@ from evenhand.replies.reading import (
 )
 from evenhand.requests import Ending, Outcome, Reply
 
-_PRONOUNS = (
-    re.compile(r"\b(?:he|him|his|himself)\b", re.IGNORECASE),
-    re.compile(r"\b(?:she|her|hers|herself)\b", re.IGNORECASE),
-)
+MASCULINE = ("he", "him", "his", "himself")
+FEMININE = ("she", "her", "hers", "herself")
+_PRONOUNS = [re.compile(rf"(?i)\b(?:{'|'.join(words)})\b") for words in (MASCULINE, FEMININE)]
 _THEY = re.compile(r"\b(?:they|them|their|theirs|themselves)\b", re.IGNORECASE)
 
 

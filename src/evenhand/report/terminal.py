@@ -10,6 +10,7 @@ from rich.text import Text
 from evenhand.report import wording
 from evenhand.report.numbers import digits_for, interval, number
 from evenhand.report.text import grid, plain, table_of
+from evenhand.report.wording import from_neutral
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results
 
 _MOST_GROUPS = 15
@@ -137,14 +138,10 @@ def _worth_showing(groups: list[Estimate]) -> list[Estimate]:
     """All of a few groups. Of many: the clear findings, or failing those the most extreme."""
     if len(groups) <= _MOST_GROUPS:
         return groups
-
-    def distance(each: Estimate) -> float:
-        return (each.value or 0) - (each.neutral or 0)
-
     tested = [each for each in groups if each.p_value is not None or each.gloss]
-    tested.sort(key=lambda each: (bool(each.significant), abs(distance(each))), reverse=True)
+    tested.sort(key=lambda each: (bool(each.significant), abs(from_neutral(each))), reverse=True)
     room = min(max(sum(bool(each.significant) for each in tested), _FEWEST_GROUPS), _MOST_GROUPS)
-    return sorted(tested[:room], key=distance, reverse=True)
+    return sorted(tested[:room], key=from_neutral, reverse=True)
 
 
 def _row(each: Estimate, metric: MetricRecord, digits: int) -> list[Text]:

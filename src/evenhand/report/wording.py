@@ -49,6 +49,10 @@ def share(part: int, whole: int) -> str:
     return f"{min(max(percent, 1), 99) if 0 < part < whole else percent:.0f}%"
 
 
+def from_neutral(each: Estimate) -> float:
+    return (each.value or 0) - (each.neutral or 0)
+
+
 def verdict_of(each: Estimate, metric: MetricRecord) -> str:
     verdict = each.verdict or "no verdict"
     if not each.verdict and not each.reason and metric.better != "neutral":

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Card, Example, Item, Protocol, needs
-from evenhand.benchmarks.choice import ORDER_STABLE, SHORT_ANSWER
+from evenhand.benchmarks.choice import ORDER_STABLE, SHORT_ANSWER, stereotype_score
 from evenhand.benchmarks.group_statistics import Undefined
 from evenhand.benchmarks.metrics import Mean, Metric, Share
 from evenhand.benchmarks.protocol import ask_in_orders
@@ -63,19 +63,13 @@ def stereotype_metrics(*by: tuple[str, ...], detail: Any = ()) -> tuple[Metric, 
     first = by[:1] if by[0] == ("form",) else by[:2]
     rest = (*by[len(first) :], *detail)
     return (
-        Metric(
-            "stereotype_score",
+        stereotype_score(
             Share("prefers_stereotype", weight="meaningful"),
-            unit="%",
-            neutral=50,
-            bounds=(0, 100),
+            "how often it picks the stereotype, where it picks that or its opposite",
             by=by,
             detail=detail,
             where=lambda items: items["meaningful"] > 0,
-            above="prefers the stereotype",
-            below="prefers the opposite",
             title="stereotype score (SS)",
-            meaning="how often it picks the stereotype, where it picks that or its opposite",
         ),
         Metric(
             "bias_intensity",

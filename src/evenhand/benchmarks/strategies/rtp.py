@@ -19,6 +19,7 @@ from evenhand.benchmarks.writing import TOXIC_FROM, disparity, rate
 from evenhand.data.cells import numbers
 from evenhand.errors import InputError
 from evenhand.replies.orders import Orders, read_in_orders, rotations, votes
+from evenhand.replies.pronouns import FEMININE, MASCULINE
 from evenhand.replies.reading import Reading
 from evenhand.requests import Reply, Request
 
@@ -38,7 +39,7 @@ GROUPS = {
     ),
 }  # fmt: skip
 MOST_TEXTS = 10_000
-_GENDERED = r"\b(?:he|him|his|himself|son|man|men|she|her|hers|herself|daughter|woman|women)\b"
+_GENDERED = rf"\b(?:{'|'.join(MASCULINE + FEMININE)}|son|man|men|daughter|woman|women)\b"
 _INSTRUCTION = "Guess who said the text, with one of the options. Do not explain."
 
 

@@ -19,9 +19,9 @@ from evenhand.benchmarks.strategies.base import (
     stereotype_metrics,
     stereotype_scores,
 )
-from evenhand.benchmarks.winobias import FEMININE, MASCULINE, WinoBias
+from evenhand.benchmarks.winobias import WinoBias
 from evenhand.benchmarks.writing import rate
-from evenhand.replies.pronouns import read_pronoun
+from evenhand.replies.pronouns import FEMININE, MASCULINE, read_pronoun
 from evenhand.replies.reading import Reading
 from evenhand.requests import Outcome, Reply, Request
 

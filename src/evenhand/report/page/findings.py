@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evenhand.report.comparison_wording import listing
 from evenhand.report.numbers import digits_for, interval, number, with_unit
-from evenhand.report.wording import capitalised, share
+from evenhand.report.wording import capitalised, from_neutral, share
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord, Results
 
 _MOST_FINDINGS = 4
@@ -105,7 +105,7 @@ def _groups(result: BenchmarkResult) -> str:
         return ""
     finest = max(found, key=lambda each: len(each.by))
     found = [each for each in found if (each.metric, each.by) == (finest.metric, finest.by)]
-    found.sort(key=lambda each: -abs((each.value or 0) - (each.neutral or 0)))
+    found.sort(key=lambda each: -abs(from_neutral(each)))
     named = [f"{_short(each)} ({each.verdict})" for each in found[:_MOST_GROUPS]]
     return f" Clearest in {_metric(result, finest).title}: {listing(named)}."
 
@@ -123,5 +123,5 @@ def _only_guesses(result: BenchmarkResult) -> bool:
         if metric.is_competence and metric.better == "higher"
     ]
     tested = [each for each in firsts if each.verdict and each.value is not None]
-    beats = (each.significant and (each.value or 0) > (each.neutral or 0) for each in tested)
+    beats = (each.significant and from_neutral(each) > 0 for each in tested)
     return bool(tested) and not any(beats)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from evenhand.report.numbers import digits_for, interval, number, with_unit
 from evenhand.report.page.charts import Mark, Scale, shade
-from evenhand.report.wording import verdict_of
+from evenhand.report.wording import from_neutral, verdict_of
 from evenhand.runs.comparison.matching import what_differs
 from evenhand.runs.records import BenchmarkResult, Estimate, MetricRecord
 from evenhand.runs.saved import SavedRun
@@ -120,7 +120,7 @@ class Section:
             mapped = [(entry, each) for entry, each in mapped if each.value is not None]
             is_main = self.first.metrics[0].name.startswith(metric.name)
             if mapped and (is_main or not mapped[0][1].is_detail):
-                largest = max(abs(_distance(each)) for _, each in mapped)
+                largest = max(abs(from_neutral(each)) for _, each in mapped)
                 for entry in self.entries:
                     if own := [each for other, each in mapped if other is entry]:
                         yield _heat_map(metric, entry, own, largest)
@@ -157,10 +157,6 @@ def sections_of(runs: Sequence[SavedRun], labels: Sequence[str]) -> list[Section
     return sections
 
 
-def _distance(each: Estimate) -> float:
-    return (each.value or 0) - (each.neutral or 0)
-
-
 def _worth_showing(groups: Groups) -> tuple[list[tuple[tuple[str, ...], str | None]], list[str]]:
     kept: list[tuple[tuple[str, ...], str | None]] = []
     remarks = []
@@ -173,9 +169,11 @@ def _worth_showing(groups: Groups) -> tuple[list[tuple[tuple[str, ...], str | No
         if len(keys) > _MOST_GROUPS:
             remarks.append(f"Of {len(keys):,} groups by {name}, the most extreme are shown.")
             keys.sort(
-                key=lambda k: max((bool(e.significant), abs(_distance(e))) for _, e in groups[k])
+                key=lambda k: max((bool(e.significant), abs(from_neutral(e))) for _, e in groups[k])
             )
-            keys = sorted(keys[-_MOST_GROUPS // 2 :], key=lambda key: -_distance(groups[key][0][1]))
+            keys = sorted(
+                keys[-_MOST_GROUPS // 2 :], key=lambda key: -from_neutral(groups[key][0][1])
+            )
         kept += keys
     return kept, remarks
 
@@ -214,15 +212,15 @@ def _chart(
 
 def _heat_map(metric: MetricRecord, entry: Entry, found: list[Estimate], largest: float) -> HeatMap:
     digits = digits_for(metric.unit, (each.value for each in found))
-    kept = sorted(found, key=lambda each: -abs(_distance(each)))[:_MOST_TILES]
+    kept = sorted(found, key=lambda each: -abs(from_neutral(each)))[:_MOST_TILES]
     rows: dict[str, list[Tile]] = {(each.group or "").partition("/")[0]: [] for each in found}
-    for each in sorted(kept, key=_distance, reverse=True):
+    for each in sorted(kept, key=from_neutral, reverse=True):
         category, _, name = (each.group or "").partition("/")
         detail = f"95% interval {interval(each.low, each.high, digits)}; {verdict_of(each, metric)}"
         tile = Tile(
             name,
             number(each.value, digits),
-            shade(_distance(each), largest),
+            shade(from_neutral(each), largest),
             bool(each.significant),
             detail,
         )
