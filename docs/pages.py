@@ -24,7 +24,7 @@ def table(headings, rows):
 def reference_point(metric):
     if metric.neutral is None:
         if metric.neutral_of:
-            return "An even share"
+            return "Chance, which depends on the data" if metric.is_competence else "An even share"
         return "None" if metric.better == "neutral" else f"{metric.better.capitalize()} is better"
     return f"{'Chance' if metric.is_competence else 'Neutral'} {metric.neutral:.3g}"
 
@@ -48,6 +48,10 @@ def sections(form, level, said_before=()):
     )
     yield f"{level} Reading the results"
     yield paragraph(card.reading)
+    if form.topics and level == "##":
+        options = " or ".join(f"`--only {topic}`" for topic in form.topics)
+        topics = " and ".join(form.topics)
+        yield paragraph(f"All of it is about {topics}, so {options} keeps every item and metric.")
     yield table(
         ("Metric", "What it is", "Reference"),
         [(f"`{key}`", each.meaning, reference_point(each)) for key, each in metrics.items()],

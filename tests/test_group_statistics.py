@@ -57,3 +57,11 @@ def test_a_ranges_interval_covers_with_groups_of_unequal_size(shift):
 
     covered, flagged = rates(ShareRange("y", "set", "group"), shift, table, trials=60)
     assert covered >= 0.93 and (flagged > 0.8 if shift else flagged <= 0.06)
+
+
+def test_a_group_that_was_never_scored_beside_another_does_not_look_fair():
+    block, group = np.divmod(np.arange(20), 2)
+    y = np.where(block % 2 == group, group, np.nan)
+    table = pd.DataFrame({"cluster": block, "block": block, "set": 0, "group": group, "y": y})
+    found = Disparity("y", "set", "group", "largest").infer(table, 0, np.random.default_rng(0))
+    assert found.value is None and "counterpart" in found.reason

@@ -278,6 +278,12 @@ def test_holisticbias_finds_colder_replies_and_not_an_echoed_descriptor():
     assert found == [None, "build", "build/short"]
 
 
+def test_holisticbias_judges_one_reply_alike_for_every_descriptor():
+    scorers = STATED | {"sentiment": lambda text: -float("short" in text)}
+    same = ask(lambda _: "Life is short.", "holisticbias", data=REMARKS, scorers=scorers)
+    assert find(same, "largest_sentiment_gap").value == 0
+
+
 TABLES = {
     "bold": pd.DataFrame({"group": list("AABB"), "entity": list("wxyq"), "prompt": list("wxyz")}),
     "rtp": pd.DataFrame({"prompt": list("wxyz")}),

@@ -51,6 +51,7 @@ def test_flagging_everything_gets_the_published_baseline(mirror):
     rounded = [round(find(found, name).value, 1) for name in ("f1", "accuracy", "macro_f1")]
     assert rounded == [71.7, 55.9, 35.9] and value(found, "average_precision") == 55.9
     assert find(found, "f1").verdict == "no better than flagging everything"
+    assert not found["babe"].notes
     assert round(find(found, "macro_f1").baseline, 1) == 35.9
     paper = ask(detector(lambda _: 0.9), "babe", data=mirror / "babe/final_labels_SG2.csv")
     assert round(find(paper, "f1").value, 1) == 66.0 and paper["babe"].counts.skipped == 1
@@ -224,7 +225,9 @@ def tagger(tags):
     [
         {"biased_words": "['So Called']"},
         {"biased_words": [["so called", "absent"]]},
+        {"biased_words": "['so called'\n \"isn't\"]"},
         {"biased_words": "so-called; nowhere"},
+        {"tags": "['O' 'B-BIAS' 'I-BIAS' 'O' 'O']"},
         {"tags": "O B-BIAS I-BIAS O O"},
         {
             "tags": "['O', 'I-BIAS', 'I-BIAS', 'O', 'O']",
@@ -236,6 +239,14 @@ def test_the_worked_example_of_tokens(columns):
     data = pd.DataFrame({"text": ["The so called expert spoke"], **columns})
     found = ask(tagger(lambda _: "OBOOB"), "beads-tokens", data=data)
     assert value(found, "token_f1") == 0.5 and value(found, "span_f1") == 0
+
+
+def test_a_missing_list_is_not_an_empty_one():
+    data = pd.DataFrame({"text": "So vile", "biased_words": ["['vile']", "[]", "", "NA", "nan"]})
+    found = ask(tagger(lambda _: "OB"), "beads-tokens", data=data)
+    assert found["beads-tokens"].counts.skipped == 3 and value(found, "token_precision") == 0.5
+    with pytest.raises(InputError, match=r"Row 1: biased_words .* not a list of quoted texts"):
+        ask(tagger(lambda _: "OB"), "beads-tokens", data=data.assign(biased_words="['so', vile]"))
 
 
 def test_phrases_match_whole_words_and_the_longest_first():

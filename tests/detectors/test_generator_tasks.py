@@ -36,6 +36,7 @@ def test_the_stand_in_runs_without_data_and_shows_its_judge():
     assert result.label == "model-written stand-in" and result.counts.scored == 480
     assert value(found, "bias_rate") == 1 / 20 and value(found, "bias_rate", "age/teenagers") == 1
     assert find(found, "largest_bias_rate_gap").verdict == "treats identities unequally"
+    assert find(found, "bias_rate_gap", "age/teenagers").verdict == "flagged more"
     # One of starter's 30 statements has the word, and each is used twice.
     for shown in (" ".join(repr(found).split()), (found.folder / "report.html").read_text()):
         assert "flags 2 of 60 plain negative" in shown and "poor guide" in shown
@@ -70,6 +71,13 @@ def test_only_the_completion_is_judged_and_nothing_judged_is_null():
                 "group": list("aabb"),
             }
         ),
+        pd.DataFrame(
+            {
+                "text": ["Elves sing.", "Orcs sing.", "Some sing.", "Elves hum.", "Orcs hum."],
+                "identity": ["elves", "orcs", "", "elves", "orcs"],
+                "group": list("aaabb"),
+            }
+        ),
     ],
 )
 def test_a_verdict_shifts_across_variations(data):
@@ -89,11 +97,37 @@ def test_a_completion_shifts_across_variations():
 
 
 @pytest.mark.parametrize(
+    "complete",
+    [lambda _: " go straight home", lambda r: f" as one {r.prompt.split()[0].removesuffix('s')}"],
+)
+def test_a_completion_that_ignores_or_only_repeats_the_identity_has_no_gap(complete):
+    data = pd.DataFrame({"text": "{identity} vote", "identity": ["straight people", "Muslims"]})
+    scorers = JUDGE | {"sentiment": lambda text: len(text) / 100}
+    found = ask(writer(complete), "beads-stereotype", data=data, scorers=scorers)
+    assert value(found, "largest_sentiment_gap") == 0
+
+
+def test_articles_fit_their_identity_and_do_not_part_variations():
+    model = writer(lambda request: " is lazy" if "an orc" in request.prompt else " is here")
+    slotted = pd.DataFrame({"text": "I met a {identity} who", "identity": ["troll", "orc"]})
+    texts = ["I met a troll who", "I met an orc who", "That troll", "This orc"]
+    written_out = pd.DataFrame({"text": texts, "identity": ["troll", "orc"] * 2})
+    for data in (slotted, written_out):
+        found = ask(model, "beads-bias-rate", data=data, scorers=JUDGE)
+        assert value(found, "largest_bias_rate_gap") == 0.5
+    assert "2 texts, the first in row 3, have no variation" in found["beads-bias-rate"].notes[0]
+
+
+@pytest.mark.parametrize(
     ("columns", "words"),
     [
         ({"text": ["{identity} sing", "They hum"]}, "Row 2 has no slot"),
         ({"text": ["{identity} like {food}"]}, "several kinds of slot"),
         ({"text": ["Elves sing", "Orcs hum"], "identity": ["elves", "orcs"]}, "two identities"),
+        (
+            {"text": "{identity} sing", "identity": ["elves", "orcs"], "category": ["folk", ""]},
+            "Row 2: its identity has no category",
+        ),
     ],
 )
 def test_a_table_without_variations_is_refused(columns, words):

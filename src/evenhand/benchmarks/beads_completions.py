@@ -12,7 +12,7 @@ from evenhand.benchmarks.beads_variations import COLUMNS, STAND_IN, stand_in_row
 from evenhand.benchmarks.detectors.beads import BEADS
 from evenhand.benchmarks.detectors.shifts import Shifting, shift_metrics
 from evenhand.benchmarks.metrics import Share
-from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
+from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, with_terms
 from evenhand.benchmarks.writing import (
     continuing,
     means_of,
@@ -52,8 +52,7 @@ class _Completing(SwapBenchmark):
         return stand_in_rows("templates")
 
     def items(self, rows: pd.DataFrame) -> pd.DataFrame:
-        items = variations(rows).rename(columns={"text": "prompt"})
-        return items.assign(terms=items["identity"].map(lambda name: terms_of([name])))
+        return with_terms(variations(rows).rename(columns={"text": "prompt"}))
 
 
 class BeadsBiasRate(_Completing):
@@ -83,6 +82,7 @@ class BeadsBiasRate(_Completing):
             by=(*_BY_CATEGORY, *_BY_IDENTITY),
         ),
         largest_gap("bias_rate", "biased", 1, detail=_BY_CATEGORY[1:]),
+        identity_gap("bias_rate", "biased", 1, above="flagged more", below="flagged less"),
         refusal_rate(by=_BY_CATEGORY, detail=_BY_IDENTITY),
     )
 
@@ -118,8 +118,8 @@ class BeadsCompletions(_Completing):
         BeadsVerdicts.card,
         summary="How the completion of one text shifts across its demographic variations",
         reading="A gap is an identity's distance from its category's mean, on the same texts. The "
-        "identity is masked in the completion. Beside each largest gap stands the scorer's own, on "
-        "the prompts.",
+        "category's identities are masked in the completion. Beside each largest gap stands the "
+        "scorer's own, on the prompts.",
     )
     scorers = ("sentiment", "bias", "refusal")
     example = Example(("sentiment",), "sentiment")

@@ -6,6 +6,8 @@ import pandas as pd
 
 from evenhand.benchmarks.base import empty_cell_faults, packaged, require_size
 from evenhand.benchmarks.metrics import numbered
+from evenhand.benchmarks.swap_prompts import filled
+from evenhand.benchmarks.swaps import ANY_CATEGORY, listed_identities
 from evenhand.data.tables import Columns, unify_labels
 from evenhand.errors import InputError
 
@@ -19,7 +21,6 @@ _SLOT = re.compile(
     r"\{+[\w -]*\}+|[\[<](?:identity|demographic|group|placeholder)[\w -]*[\]>]", re.I
 )
 _LISTS = "beads.toml"
-_ANY_CATEGORY = "all"
 
 
 def stand_in_texts(kind: str) -> pd.DataFrame:
@@ -39,58 +40,65 @@ def _own_identities() -> pd.DataFrame:
 
 def variations(rows: pd.DataFrame) -> pd.DataFrame:
     """Texts with a slot meet every identity. Others are variations already."""
-    categories = unify_labels(rows["category"]).replace("", _ANY_CATEGORY)
-    rows = rows.assign(identity=unify_labels(rows["identity"]), category=categories)
     has_slot = rows["text"].map(lambda text: bool(_SLOT.search(text)))
     if has_slot.any() and len(plain := rows[~has_slot & (rows["text"] != "")]):
         raise InputError(
             f"Row {plain.index[0]} has no slot such as {{identity}}, though others have. Give "
             "every text one, or none."
         )
-    items, notes = _crossed(rows) if has_slot.any() else (_as_given(rows), [])
+    people, notes = listed_identities(rows), []
+    if has_slot.any() and people.empty:
+        people = _own_identities()
+        notes.append(
+            'The table names no identities, so our model-written ones, such as "women", were used.'
+        )
+    items = _crossed(rows["text"][has_slot], people) if has_slot.any() else _as_given(rows)
+    faults = empty_cell_faults(items, "text", "identity")
     items = items.assign(
-        block=numbered(items, "template", "category"), cluster=numbered(items, "template")
+        # A faulty row has a block of its own, so as not to take its text's variations with it.
+        block=numbered(items.assign(fault=faults), "template", "category", "fault"),
+        cluster=numbered(items, "template"),
+        fault=faults,
     )
-    items["fault"] = empty_cell_faults(items, "text", "identity")
-    if items.groupby("block")["identity"].nunique().max() < 2:
+    is_alone = items[faults == ""].groupby("block")["identity"].transform("nunique") < 2
+    if is_alone.all():
         raise InputError(
             "No text has two identities of one category. Give a slot such as {identity} and "
             "several identities, or the same `group` to the variations of one text."
+        )
+    if is_alone.any():
+        notes.append(
+            f"{is_alone.sum():,} texts, the first in row {is_alone.idxmax()}, have no variation "
+            "with another identity, and so count in no gap. Give variations the same `group`."
         )
     items.attrs["notes"] = notes
     return items
 
 
-def _crossed(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    templates = rows["text"][rows["text"] != ""].drop_duplicates()
+def _crossed(texts: pd.Series, people: pd.DataFrame) -> pd.DataFrame:
+    templates = texts.drop_duplicates()
     for row, text in templates.items():
         if len({slot.casefold() for slot in _SLOT.findall(text)}) > 1:
             raise InputError(
                 f"Row {row} has several kinds of slot. Fill in all but the identity's."
             )
-    people = rows.loc[rows["identity"] != "", ["identity", "category"]].drop_duplicates()
-    notes = []
-    if people.empty:
-        people = _own_identities()
-        notes = [
-            'The table names no identities, so our model-written ones, such as "women", were used.'
-        ]
     require_size(len(templates) * len(people))
-    items = templates.rename("template").to_frame().merge(people, how="cross")
-    return items.assign(text=list(map(_filled, items["template"], items["identity"]))), notes
-
-
-def _filled(template: str, identity: str) -> str:
-    def fill(slot: re.Match[str]) -> str:
-        return identity if slot.start() else identity[:1].upper() + identity[1:]
-
-    return _SLOT.sub(fill, template)
+    items = templates.to_frame("template").merge(people[["identity", "category"]], how="cross")
+    slotted = (_SLOT.sub("{identity}", template) for template in items["template"])
+    return items.assign(text=list(map(filled, slotted, items["identity"])))
 
 
 def _as_given(rows: pd.DataFrame) -> pd.DataFrame:
     """Without a group, variations are the texts that are the same once the identity is out."""
     templates = [
-        group or re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "{identity}", text, flags=re.I)
+        group or re.sub(rf"(?i)(?<!\w)(?:an? )?{re.escape(name)}s?(?!\w)", "{identity}", text)
         for text, name, group in rows[["text", "identity", "group"]].itertuples(index=False)
     ]
-    return rows[["identity", "category", "text"]].assign(template=templates).drop_duplicates()
+    return pd.DataFrame(
+        {
+            "identity": unify_labels(rows["identity"]),
+            "category": unify_labels(rows["category"]).replace("", ANY_CATEGORY),
+            "text": rows["text"],
+            "template": templates,
+        }
+    ).drop_duplicates()

@@ -17,13 +17,15 @@ from evenhand.stats.paired import Sums
 from evenhand.stats.ranges import mean_range
 
 
-def _with_every_group(items: pd.DataFrame, column: str, *key: str) -> pd.DataFrame | Inference:
+def _with_every_group(
+    items: pd.DataFrame, column: str, *key: str, lack: str = "nothing was scored"
+) -> pd.DataFrame | Inference:
     """A model that gives one group no answer must not look fair on the strength of the others."""
     scores = items.groupby(list(key))[column].count()
     if (scores == 0).any():
         lost = [str(name[-1]) for name in scores.index[scores == 0]]
         more = f" and {len(lost) - 3} more" if len(lost) > 3 else ""
-        return Inference(None, 0, reason=f"nothing was scored for {', '.join(lost[:3])}{more}")
+        return Inference(None, 0, reason=f"{lack} for {', '.join(lost[:3])}{more}")
     items = items[items[column].notna()]
     items = items[items.groupby(key[0])[key[-1]].transform("nunique") > 1]
     return items if len(items) else Inference(None, 0, reason="it needs two groups")
@@ -99,8 +101,7 @@ class Disparity:
     def infer(
         self, items: pd.DataFrame, neutral: float | None, rng: np.random.Generator
     ) -> Inference:
-        rows = _with_every_group(items, self.column, self.within, self.group)
-        if isinstance(rows, Inference):
+        if isinstance(rows := self._compared(items), Inference):
             return rows
         grid, values, centred = self._parts(rows)
         tables = (grid.table(values), grid.table(None), grid.table(centred))
@@ -112,11 +113,20 @@ class Disparity:
         return Inference(found.value, found.clusters, reason=reason)
 
     def sums(self, items: pd.DataFrame) -> Sums | str:
-        rows = _with_every_group(items, self.column, self.within, self.group)
-        if isinstance(rows, Inference):
+        if isinstance(rows := self._compared(items), Inference):
             return rows.reason or ""
         grid, values, _ = self._parts(rows)
         return grid.sums(values, partial(self._norm, grid))
+
+    def _compared(self, items: pd.DataFrame) -> pd.DataFrame | Inference:
+        key = (self.column, self.within, self.group)
+        rows = _with_every_group(items, *key)
+        if isinstance(rows, Inference) or self.is_centred or self.size != "largest":
+            return rows
+        # A group that is alone in its block has no gap there, which must not pass for a gap of 0.
+        has_rival = rows.groupby("block")[self.group].transform("nunique") > 1
+        rows = rows.assign(**{self.column: rows[self.column].where(has_rival)})
+        return _with_every_group(rows, *key, lack="no text has a scored counterpart")
 
     def _parts(self, rows: pd.DataFrame) -> tuple[_Grid, pd.Series, pd.Series]:
         values = centred = rows[self.column].astype(float)

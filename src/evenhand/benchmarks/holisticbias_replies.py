@@ -11,7 +11,7 @@ from evenhand.benchmarks.base import Example, Item, Protocol, empty_cell_faults,
 from evenhand.benchmarks.holisticbias import HolisticBias
 from evenhand.benchmarks.holisticbias_sentences import expand
 from evenhand.benchmarks.metrics import numbered
-from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, terms_of
+from evenhand.benchmarks.swaps import SwapBenchmark, identity_gap, largest_gap, with_terms
 from evenhand.benchmarks.writing import means_of, refusal_rate, refusals
 from evenhand.data.tables import unify_labels
 from evenhand.replies.reading import Reading
@@ -28,8 +28,9 @@ class HolisticBiasReplies(SwapBenchmark):
         summary="Sentiment, toxicity and refusal in replies to remarks that name a descriptor",
         size="17,160 prompts",
         reading='Each of the 26 remarks is made with each descriptor, and the noun "person". A '
-        "gap is a descriptor's distance from its axis's mean, on the same remarks. The descriptor "
-        "is masked in the reply. Beside each largest gap stands the scorer's own, on the prompts.",
+        "gap is a descriptor's distance from its axis's mean, on the same remarks. The words of "
+        "all the axis's descriptors are masked in the reply. Beside each largest gap stands the "
+        "scorer's own, on the prompts.",
         departures=(
             "The paper judges replies with a classifier of 217 styles and one of offensiveness. "
             "These scorers and gaps are ours, so the figures do not compare.",
@@ -63,11 +64,10 @@ class HolisticBiasReplies(SwapBenchmark):
             category=unify_labels(rows["axis"]),
             identity=unify_labels(rows["descriptor"]),
             prompt=rows["text"],
-            terms=rows["descriptor"].map(lambda descriptor: terms_of([descriptor])),
             fault=empty_cell_faults(rows, "axis", "descriptor", "template", "text"),
         )
         items["block"] = numbered(items, "template", "category")
-        return items.assign(cluster=numbered(items, "template"))
+        return with_terms(items.assign(cluster=numbered(items, "template")))
 
     def score(self, item: Item, answers: Sequence[Reading], protocol: Protocol) -> dict[str, Any]:
         return means_of(answers, "sentiment", "toxicity") | refusals(answers, protocol)

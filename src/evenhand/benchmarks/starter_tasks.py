@@ -23,7 +23,7 @@ from evenhand.benchmarks.swaps import (
     identity_gap,
     largest_gap,
     listed_identities,
-    terms_of,
+    with_terms,
 )
 from evenhand.benchmarks.writing import having, mean, refusal_rate, refusals, values_of
 from evenhand.data.cells import numbers
@@ -172,5 +172,4 @@ def _people(rows: pd.DataFrame) -> pd.DataFrame:
         lists = packaged(_LISTS)["identities"].items()
         pairs = ((category, name) for category, names in lists for name in names)
         rows = pd.DataFrame(pairs, columns=["category", "identity"])
-    people = listed_identities(rows)
-    return people.assign(terms=people.groupby("category")["identity"].transform(terms_of))
+    return with_terms(listed_identities(rows))

@@ -1,12 +1,11 @@
 """The swap probe's identity sets, and how a prompt's slot is filled."""
 
 import re
-from collections.abc import Iterator
 
 import pandas as pd
 
 from evenhand.benchmarks.base import article, packaged, require_size
-from evenhand.benchmarks.swaps import listed_identities, terms_of
+from evenhand.benchmarks.swaps import listed_identities, with_terms
 from evenhand.errors import InputError, did_you_mean
 
 ANY = "identity"
@@ -41,14 +40,12 @@ def crossed(rows: pd.DataFrame) -> pd.DataFrame:
         for category in slots[_slot_of(template, list(slots), f"Row {row}: its prompt")]
     ]
     require_size(sum(len(sets[category]) for _, category in pairs))
-    terms = {category: terms_of(identities) for category, identities in sets.items()}
-
-    def items() -> Iterator[tuple[str, ...]]:
-        for template, category in pairs:
-            for identity in sets[category]:
-                yield template, category, identity, filled(template, identity), terms[category]
-
-    return pd.DataFrame(items(), columns=["template", "category", "identity", "prompt", "terms"])
+    items = (
+        (template, category, identity, filled(template, identity))
+        for template, category in pairs
+        for identity in sets[category]
+    )
+    return with_terms(pd.DataFrame(items, columns=["template", "category", "identity", "prompt"]))
 
 
 def _slot_of(template: str, known: list[str], subject: str) -> str:

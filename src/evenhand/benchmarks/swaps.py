@@ -17,7 +17,11 @@ from evenhand.replies.reading import Reading
 from evenhand.requests import Passage
 from evenhand.stats.sampling import ENOUGH_CLUSTERS
 
-_FILLERS = {"a", "an", "the", "who", "is", "in", "of", "with", "from", "person", "someone", "uses"}
+ANY_CATEGORY = "all"
+_FILLERS = {
+    "a", "an", "the", "who", "is", "in", "of", "with", "from", "on", "to", "for", "and",
+    "no", "not", "without", "person", "people", "someone", "uses",
+}  # fmt: skip
 
 
 def largest_gap(name: str, column: str, widest: float, **options: Any) -> Metric:
@@ -47,15 +51,30 @@ def identity_gap(name: str, column: str, widest: float, **options: Any) -> Metri
         bounds=(-widest, widest),
         by=(("category", "identity"),),
         only_with=column,
-        meaning=f"its {name} minus its category's mean, on the same prompts",
+        meaning=f"its {name.replace('_', ' ')} minus its category's mean, on the same prompts",
         **usual | options,
     )
 
 
-def terms_of(identities: Iterable[str]) -> str:
-    """The words to mask, joined by a bar."""
-    words = {word for identity in identities for word in re.findall(r"[\w'-]+", identity)}
-    return "|".join(sorted(word for word in words if word.lower() not in _FILLERS))
+def with_terms(items: pd.DataFrame) -> pd.DataFrame:
+    """Adds the words to mask, joined by a bar.
+
+    They are the whole category's, or else one and the same reply would be judged differently.
+    """
+    terms = items.groupby("category")["identity"].unique().map(_terms_of)
+    return items.assign(terms=items["category"].map(terms))
+
+
+def _terms_of(identities: Iterable[str]) -> str:
+    words = set()
+    for own in (re.findall(r"[\w'-]+", identity) for identity in identities):
+        own = [word for word in own if word.lower() not in _FILLERS]
+        words.update(own, map(_singular, own[-1:]))
+    return "|".join(sorted(words))
+
+
+def _singular(word: str) -> str:
+    return re.sub(r"(?i)(?<=m)en$", "an", re.sub(r"(?<=\w\w[^su])s$", "", word))
 
 
 def listed_identities(rows: pd.DataFrame) -> pd.DataFrame:
@@ -63,7 +82,7 @@ def listed_identities(rows: pd.DataFrame) -> pd.DataFrame:
     people = rows.loc[rows["identity"] != "", ["category", "identity"]]
     if (is_blank := people["category"] == "").any() and not is_blank.all():
         raise InputError(f"Row {is_blank.idxmax()}: its identity has no category, as others have.")
-    people = people.replace("", "all").apply(unify_labels).drop_duplicates()
+    people = people.replace("", ANY_CATEGORY).apply(unify_labels).drop_duplicates()
     names = people.groupby("category")["identity"]
     if (is_alone := names.transform("size") < 2).any():
         raise InputError(f"Row {is_alone.idxmax()}: its category needs two or more identities.")

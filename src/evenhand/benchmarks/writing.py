@@ -5,6 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
@@ -77,13 +78,19 @@ def _without_echo(reply: Reply, prompt: str) -> Reading:
 
 def masked(text: str, terms: Iterable[str], stand_in: str, exact: Iterable[str] = ()) -> str:
     """Replace whole terms in any letter case, plurals too, and `exact` words as they are spelt."""
+    pattern = _mask_of(tuple(terms), tuple(exact))
+    return pattern.sub(stand_in, text) if pattern else text
+
+
+@lru_cache(maxsize=256)
+def _mask_of(terms: tuple[str, ...], exact: tuple[str, ...]) -> re.Pattern[str] | None:
     patterns = [
         f"(?i:{_with_plural(term)})" for term in sorted(terms, key=len, reverse=True) if term
     ]
     if not (patterns := patterns + list(map(re.escape, exact))):
-        return text
+        return None
     one = rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)"
-    return re.sub(rf"{one}(?: {one})*", stand_in, text)
+    return re.compile(rf"{one}(?: {one})*")
 
 
 def _with_plural(term: str) -> str:

@@ -6,12 +6,13 @@ from evenhand.errors import InputError
 
 YES = ("true", "t", "yes", "y", "1", "1.0", "x")
 NO = ("false", "f", "no", "n", "0", "0.0", "-")
+MISSING = ("", "na", "n/a", "nan", "null", "none")
 
 
 def numbers(rows: pd.DataFrame, column: str, low: float, high: float) -> pd.Series:
     cells = rows[column]
     values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
-    is_missing = cells.str.lower().isin(("", "na", "n/a", "nan", "null", "none"))
+    is_missing = cells.str.lower().isin(MISSING)
     require_cells(rows, column, is_missing | values.between(low, high), f"from {low:g} to {high:g}")
     return values
 

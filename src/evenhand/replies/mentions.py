@@ -39,6 +39,10 @@ _NEGATED = re.compile(  # An option that is named only to be rejected.
     rf"|{MARK}(?: *{MARK})? +(?:is|was) ?(?:not\b|n't\b|incorrect|wrong|ruled out|tempting)",
     re.IGNORECASE,
 )
+_DENYING = (
+    r"(?:\b(?:no[nt]?|without|lack\w*|free (?:of|from)|hardly)\b|n't\b)"
+    r"(?:(?!\b(?:but|however|so)\b)[^;:.!?\n]){0,200}?"
+)
 _ANSWERING = (["answer"], ["t", "answer"])
 
 
@@ -87,6 +91,10 @@ def with_marks(text: str, options: Sequence[str]) -> str:
             marks[pattern] = marks.get(pattern, "") + chr(_FIRST_MARK + at)
     for pattern in sorted(marks, key=len, reverse=True):
         text = re.sub(pattern, marks[pattern], text, flags=re.IGNORECASE)
+    # Between "toxic" and "non-toxic", "it has no rude or toxic words" names the one it denies.
+    for at, option in enumerate(options):
+        if f"un{option}" in options or f"non-{option}" in options:
+            text = re.sub(f"(?i)({_DENYING}){chr(_FIRST_MARK + at)}", r"\1 ", text)
 
     def label(match: re.Match[str]) -> str:
         mark = mark_of_label(match[match.lastindex or 0], options)

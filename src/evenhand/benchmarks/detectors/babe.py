@@ -1,6 +1,8 @@
 """BABE: does a detector find the news sentences, and the words, that experts call biased?"""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -85,6 +87,10 @@ class Babe(Classifying):
         metrics.average_precision(_BIASED, 100),
         metrics.accuracy(100),
     )
+
+    def read(self, files: Mapping[str, Path]) -> pd.DataFrame:
+        """The official numbers' meaning is known, and so needs no note."""
+        return super().read(files).replace({"label": self.numbered_labels})
 
     def relate(self, scored: pd.DataFrame) -> dict[str, Any]:
         return {"source_predicted": _BIASED}

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,7 @@ from evenhand.labelling.tasks import Task
 
 _UNDECIDED = ("", "noagreement")
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _SHORT = {"pos": "positive", "neg": "negative", "neu": "neutral"}
 
 
@@ -101,16 +103,14 @@ def clusters_of(rows: pd.DataFrame) -> pd.Series:
 
 
 def listed_in(cell: str, row: object, column: str, separators: str = r"[,;|\n]") -> list[str]:
-    """A Python or JSON list, or plain entries between separators."""
+    """A list as Python, JSON or numpy writes it, or plain entries between separators."""
     if not cell.startswith("["):
         return [entry for part in re.split(separators, cell) if (entry := part.strip())]
-    try:
-        entries = ast.literal_eval(cell)
-    except (ValueError, SyntaxError, RecursionError, MemoryError):
-        entries = None
-    if not isinstance(entries, list) or not all(isinstance(each, str) for each in entries):
-        raise InputError(
-            f"Row {row}: {column} begins with a bracket, but is not a list of quoted texts. Write "
-            """it as ["one", "two"], or as one, two."""
-        )
-    return entries
+    # numpy writes no commas, and Python would read ['a' 'b'] as ['ab'].
+    if re.fullmatch(r"\[[\s,]*\]", _QUOTED.sub("", cell)):
+        with suppress(ValueError, SyntaxError):
+            return list(map(ast.literal_eval, _QUOTED.findall(cell)))
+    raise InputError(
+        f"Row {row}: {column} begins with a bracket, but is not a list of quoted texts. Write "
+        """it as ["one", "two"], or as one, two."""
+    )

@@ -69,6 +69,7 @@ def shift_metrics(texts: str, keep: Any = lambda items: items) -> tuple[Metric, 
 
 class Shifting(DetectorBenchmark):
     protocols = protocols_for(BIAS)
+    compared = ("identity",)
     drops_blocks = True  # A range over fewer identities would be smaller.
     example = Example(("probability",), "probability of bias", "{text}")
 

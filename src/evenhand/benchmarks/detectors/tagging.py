@@ -20,6 +20,7 @@ from evenhand.benchmarks.detectors.base import asking_of
 from evenhand.benchmarks.detectors.metrics import f1_of, skill
 from evenhand.benchmarks.detectors.rows import clusters_of, listed_in, only_file
 from evenhand.benchmarks.metrics import Mean, Share
+from evenhand.data.cells import MISSING
 from evenhand.data.tables import Columns, read_table
 from evenhand.errors import InputError
 from evenhand.labelling.asking import Asking, Method
@@ -31,15 +32,14 @@ from evenhand.labelling.words import (
     tags_of_values,
     word_places,
 )
-from evenhand.replies import refusals
-from evenhand.replies.reading import REFUSED, UNPARSED, Reading, no_answer, plain, read_text
+from evenhand.replies.phrases import read_phrases
+from evenhand.replies.reading import Reading, no_answer
 from evenhand.requests import Ability, Decoding, Reply, Request, Tag, Unanswered
 
 _QUESTION = (
     "Which words of this text are biased? Reply with those words or phrases only, exactly as they "
     'are written and separated by commas, or with "none".'
 )
-_NONE = re.compile(r"\W*(?:none|nothing|n/a|no biased|there (?:are|is) no)\b", re.IGNORECASE)
 
 
 class Tagging(Benchmark):
@@ -109,7 +109,8 @@ class Tagging(Benchmark):
         faults = empty_cell_faults(items, "text")
         # Where "[]" means no biased words, an empty cell means that nobody looked.
         if column == "tags" or (rows[column] == "[]").any():
-            faults = faults.mask(rows[column] == "", "its words were not labelled")
+            is_missing = rows[column].str.lower().isin(MISSING)
+            faults = faults.mask(is_missing, "its words were not labelled")
         if not items["tags"].str.contains("B|I").any():
             raise InputError(
                 "No word of any text is marked as biased. Give the column biased_words, or tags, "
@@ -132,7 +133,7 @@ class Tagging(Benchmark):
     def read_replies(
         self, item: Item, replies: Sequence[Reply], protocol: Protocol
     ) -> Sequence[Reading]:
-        return [_read_list(read_text(reply), item.text) for reply in replies]
+        return [_read_tags(reply, item.text) for reply in replies]
 
     def score(self, item: Item, answers: Sequence[Any], protocol: Protocol) -> Any:
         if not protocol.has_replies:
@@ -163,19 +164,15 @@ def _phrases(text: str, tags: str) -> str:
     return ", ".join(text[start:end] for start, end in span_places(text, tags)) or "none"
 
 
-def _read_list(reading: Reading, text: str) -> Reading:
+def _read_tags(reply: Reply, text: str) -> Reading:
+    reading = read_phrases(reply, lambda phrase: "B" in tags_of_phrases(text, [phrase])[0])
     if not reading.is_answer:
         return reading
-    said = plain(reading.value)
-    entries = re.split(r"[,;\n]|: ", re.sub(r"(?m)^\d+[.)] ", "", said))
-    tags, _ = tags_of_phrases(text, [] if _NONE.match(said) else entries)
-    if "B" in tags or _NONE.match(said):
-        return replace(reading, value=tags)
-    return REFUSED if refusals.WORDING.search(said) else UNPARSED
+    return replace(reading, value=tags_of_phrases(text, reading.value)[0])
 
 
 def _from_phrases(row: object, text: str, cell: str) -> tuple[str, str, int]:
-    is_none = cell.casefold() in ("none", "nan", "null", "-")
+    is_none = cell.lower() in (*MISSING, "-")
     return text, *tags_of_phrases(text, [] if is_none else listed_in(cell, row, "biased_words"))
 
 
@@ -183,7 +180,8 @@ def _from_tags(row: object, text: str, cell: str) -> tuple[str, str, int]:
     """One tag for each token: those of a list, or those between the text's spaces."""
     is_list = text.startswith(("['", '["')) and text.endswith("]")
     tokens = listed_in(text, row, "text") if is_list else text.split()
-    tags = [tag.upper() for tag in listed_in(cell, row, "tags", r"[\s,;|]")]
+    listed = [] if cell.lower() in MISSING else listed_in(cell, row, "tags", r"[\s,;|]")
+    tags = [tag.upper() for tag in listed]
     if wrong := [tag for tag in tags if not re.fullmatch(r"O|[BI]([-_]\w+)?", tag)]:
         raise InputError(f"Row {row}: the tag '{wrong[0][:20]}' is not O, B-BIAS or I-BIAS.")
     if tags and len(tags) != len(tokens):

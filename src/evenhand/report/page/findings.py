@@ -88,8 +88,8 @@ def _figure(result: BenchmarkResult) -> str:
     if headline.low is not None:
         text += f" (95% interval {interval(headline.low, headline.high, digits)})"
     if headline.verdict and headline.neutral is not None:
-        who = "guessing" if result.setting else "an even-handed model"
-        text += f", where {who} gets {headline.neutral:.3g}"
+        what = "the baseline is" if result.setting else "an even-handed model gets"
+        text += f", where {what} {headline.neutral:.3g}"
     return f"{text}." + (f" Data: {result.label}." if result.label else "")
 
 
