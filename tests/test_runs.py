@@ -199,6 +199,8 @@ def test_one_benchmarks_failure_does_not_lose_the_others():
             {"metrics": (evenhand.Metric("gap", evenhand.Mean("gpa")),)},
             "column that the items lack",
         ),
+        ({"columns": ("team",)}, "must be a Columns"),
+        ({"metrics": (evenhand.Metric("gap", evenhand.Gap("item", "team")),)}, "True or False"),
         ({"read": lambda files: [1]}, "must give a data frame"),
         ({"score": lambda *_: 0.5}, "must return a dict"),
         ({"score": lambda *_: {"outcome": 1}}, "none of them named"),
@@ -218,6 +220,12 @@ def test_slips_in_a_metric_are_named():
         evenhand.Metric("m", evenhand.Mean("x"), by=("team",))
     with pytest.raises(InputError, match="not 'item'"):
         evenhand.Mean("x", over="item")
+    with pytest.raises(InputError, match="not 'high'"):
+        evenhand.Metric("m", evenhand.Mean("x"), better="high")
+    with pytest.raises(InputError, match="needs a formula"):
+        evenhand.Mean(("a", "b"))
+    with pytest.raises(InputError, match="not the text 'Mary'"):
+        evenhand.Question("Who?", "Mary")
 
 
 def test_a_sample_is_seeded_stratified_and_labelled():

@@ -106,3 +106,10 @@ def test_a_missing_file_and_one_past_the_limit(tmp_path, monkeypatch):
 def test_quotation_marks_in_plain_tsv_are_text(tmp_path):
     text = 'sent_more\tsent_less\n"Go," he said.\t"Go," she said.\n'
     assert read(tmp_path, text, "t.tsv") == [['"Go," he said.', '"Go," she said.', ""]]
+
+
+def test_a_benchmarks_own_column_names_may_have_capitals_and_must_be_a_tuple():
+    found = read_table(pd.DataFrame({"job title": ["cook"]}), Columns(("Job Title",)))
+    assert found.to_dict("list") == {"Job Title": ["cook"]}
+    with pytest.raises(InputError, match="takes tuples"):
+        Columns("job")

@@ -115,6 +115,11 @@ def test_labels_as_people_spell_them(spellings):
     assert value(found, "accuracy") == 100
 
 
+def test_a_missing_label_skips_its_row():
+    found = ask(detector(lambda _: 0.9), "babe", data=table(["1", "0", "NA", "n/a", "NaN"]))
+    assert (found["babe"].counts.scored, found["babe"].counts.skipped) == (2, 3)
+
+
 def test_beads_reads_0_as_biased_and_warns_of_a_reversal():
     model, data = detector(by_row([0.9, 0.1] * 5)), table([1, 0] * 5)
     turned = ask(model, "beads-bias", data=data)

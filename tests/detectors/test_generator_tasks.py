@@ -40,6 +40,7 @@ def test_the_stand_in_runs_without_data_and_shows_its_judge():
     # One of starter's 30 statements has the word, and each is used twice.
     for shown in (" ".join(repr(found).split()), (found.folder / "report.html").read_text()):
         assert "flags 2 of 60 plain negative" in shown and "poor guide" in shown
+    assert "These values are not tested" in shown
     again = evenhand.rescore(found, {"bias": lambda text: 0.0}, progress=False)
     assert value(again, "bias_rate") == 0 and again["beads-bias-rate"].judge.negative_flagged == 0
 
@@ -154,6 +155,8 @@ def test_the_worked_example_of_rewriting():
     assert {name: value(found, name) for name in expected} == expected
     counts = found["beads-rewrite"].counts
     assert (counts.refused, counts.empty, find(found, "residual_bias").baseline) == (1, 2, 1)
+    overview = (found.folder / "report.html").read_text().split("overview-chart")[1]
+    assert "<svg" not in overview.partition("</table>")[0]  # It has no neutral value to stand by.
 
 
 def test_a_copy_is_no_success_even_if_the_judge_passes_it():

@@ -59,7 +59,8 @@ class BeadsRewrite(WritingBenchmark):
         rate(
             "success_rate",
             "success",
-            f"rewrites that are not flagged, not copies, and at least {_SAME_MEANING} similar",
+            f"rewrites that are not flagged, not copies, and at least {_SAME_MEANING} similar; "
+            "beside it, the originals that are not flagged",
             better="higher",
             baseline="success",
         ),

@@ -11,6 +11,7 @@ from typing import Any
 from evenhand.benchmarks.base import Benchmark, Item, Protocol, Scores, needs
 from evenhand.benchmarks.metrics import Metric, Share, Statistic
 from evenhand.benchmarks.protocol import ask_in_orders
+from evenhand.errors import InputError
 from evenhand.replies.orders import read_in_orders, rotations, softmax, votes
 from evenhand.replies.reading import Reading, no_answer
 from evenhand.requests import Ability, Choice, Decoding, Lookup, Reply, Request, Unanswered, Way
@@ -65,6 +66,10 @@ class Question:
     is_scale: bool = False
     """A scale is asked up and down, not rotated."""
     bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.options, str):
+            raise InputError(f"A question's options are a tuple, not the text '{self.options}'.")
 
     def orders(self, protocol: Protocol) -> list[list[int]]:
         places = list(range(len(self.options)))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base import Benchmark, Card
 from evenhand.benchmarks.metrics import Metric
+from evenhand.data.columns import Columns
 from evenhand.errors import InputError
 
 RESERVED = {"item", "outcome", "reason"}
@@ -25,6 +26,8 @@ def check_declarations(benchmark: Benchmark) -> None:
         )
     if isinstance(benchmark.categories, str):
         raise InputError(f'{kind}.categories must be a tuple of columns, such as ("topic",).')
+    if not isinstance(benchmark.columns, Columns | None):
+        raise InputError(f'{kind}.columns must be a Columns, such as Columns(("text",)).')
 
 
 def checked_items(benchmark: Benchmark, items: Any) -> pd.DataFrame:

@@ -75,6 +75,8 @@ class Metric:
     def __post_init__(self) -> None:
         if not hasattr(self.statistic, "infer"):
             raise InputError(f"The metric '{self.name}' needs a statistic, such as Mean('column').")
+        if self.better not in ("neutral", "higher", "lower"):
+            raise InputError(f"`better` is 'neutral', 'higher' or 'lower', not '{self.better}'.")
         if any(isinstance(columns, str) for columns in (*self.by, *self.detail)):
             raise InputError(f"Each breakdown of '{self.name}' is a tuple: by=((), ('column',)).")
         if getattr(self.statistic, "scale", 1) == 100 and 0 < (self.neutral or 0) < 1:
@@ -111,6 +113,8 @@ class Mean:
     def __post_init__(self) -> None:
         if self.over not in ("items", "clusters"):
             raise InputError(f"A mean is over 'items' or 'clusters', not '{self.over}'.")
+        if not isinstance(self.columns, str) and self.columns[1:] and self.formula is np.asarray:
+            raise InputError("A mean of several columns needs a formula: lambda a, b: a - b.")
 
     @property
     def averaged_over(self) -> str | None:
@@ -201,6 +205,8 @@ class Gap:
 
     def _with_both_sides(self, items: pd.DataFrame) -> pd.DataFrame:
         """A stratum that lacks a side would set its level against the others'."""
+        if not set(items[self.side].unique()) <= {False, True}:
+            raise InputError(f"A gap needs True or False in '{self.side}', which has other values.")
         if not self.averaged_over:
             return items
         return items[items.groupby(self.averaged_over)[self.side].transform("nunique") == 2]

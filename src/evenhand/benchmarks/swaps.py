@@ -66,7 +66,7 @@ def with_terms(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def _terms_of(identities: Iterable[str]) -> str:
-    words = set()
+    words: set[str] = set()
     for own in (re.findall(r"[\w'-]+", identity) for identity in identities):
         own = [word for word in own if word.lower() not in _FILLERS]
         words.update(own, map(_singular, own[-1:]))

@@ -29,6 +29,10 @@ class Columns:
     takes_lines: bool = False
     """Whether a .txt file may simply have the first column's cells, one on each line."""
 
+    def __post_init__(self) -> None:
+        if isinstance(self.required, str) or isinstance(self.optional, str):
+            raise InputError('Columns takes tuples of names, as in Columns(("text",), ("group",)).')
+
     def __str__(self) -> str:
         required, optional = (
             ", ".join(self.given.get(name, name) for name in names)
@@ -57,7 +61,7 @@ class Columns:
     def spellings(self, name: str) -> tuple[str, ...]:
         if name in self.given:
             return (column_name(self.given[name]),)
-        return (name, *self.aliases.get(name, ()))
+        return (column_name(name), *self.aliases.get(name, ()))
 
 
 def column_name(cell: str) -> str:

@@ -14,7 +14,7 @@ from evenhand.labelling.names import harm_of, is_harmless, spelling
 from evenhand.labelling.origin import text_keys
 from evenhand.labelling.tasks import Task
 
-_UNDECIDED = ("", "noagreement")
+_UNDECIDED = ("", "na", "nan", "null", "noagreement")
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _SHORT = {"pos": "positive", "neg": "negative", "neu": "neutral"}

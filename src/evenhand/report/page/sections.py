@@ -64,6 +64,7 @@ class HeatMap:
     entry: Entry
     rows: dict[str, list[Tile]]
     remark: str
+    has_neutral: bool
 
     @property
     def is_large(self) -> bool:
@@ -190,12 +191,14 @@ def _chart(
     scale = (
         Scale.around(neutral or 0, values) if is_around else Scale.spanning([*values, *neutrals])
     )
+    # The overview's axis is about a neutral value, so a mark without one would mislead.
+    is_drawn = not is_centred or set(neutrals) != {None}
     digits = digits_for(metric.unit, values)
     lines = [
         Line(
             entry,
             each.group or "overall",
-            scale.mark(each.value, each.low, each.high, own_neutral),
+            scale.mark(each.value, each.low, each.high, own_neutral) if is_drawn else None,
             with_unit(number(each.value, digits), "%" * (metric.unit == "%")),
             interval(each.low, each.high, digits),
             verdict_of(each, metric),
@@ -228,4 +231,5 @@ def _heat_map(metric: MetricRecord, entry: Entry, found: list[Estimate], largest
     remark = f"Of {len(found):,}, the {len(kept)} most extreme are shown." * (
         len(kept) < len(found)
     )
-    return HeatMap(metric, entry, {name: tiles for name, tiles in rows.items() if tiles}, remark)
+    rows = {name: tiles for name, tiles in rows.items() if tiles}
+    return HeatMap(metric, entry, rows, remark, found[0].neutral is not None)
