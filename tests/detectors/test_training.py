@@ -79,6 +79,7 @@ def test_it_learns_and_is_an_ordinary_folder(trained):
         "unbiased",
     ]
     card = (trained.folder / "README.md").read_text()
+    assert "Only 24 rows were held out" in card
     assert "216 rows" in card and str(trained.recipe.base) not in card
     assert [each.name for each in trained.folder.parent.iterdir()] == ["model"]
 
@@ -209,6 +210,20 @@ def test_the_threshold_is_the_best_one_nearest_a_half():
         np.log(np.stack([1 - probabilities, probabilities], 1)), np.array([0, 0, 1, 1]), False
     )
     assert (found.threshold, found.score) == (0.66, 1)
+
+
+@pytest.mark.parametrize(
+    ("targets", "is_tagging", "expected"),
+    [([0, 0, 0, 1], False, 3 / 7), ([0, 1, 2, 2], False, 2 / 9), ([0, 0, 1, 2], True, 2 / 3)],
+)
+def test_the_baseline_is_the_best_single_answer(targets, is_tagging, expected):
+    found = tune(np.zeros((4, max(targets) + 1)), np.array(targets), is_tagging)
+    assert found.baseline == pytest.approx(expected)
+
+
+def test_a_detector_that_learnt_nothing_says_so(base):
+    idle = train("bias", "model", base, data=rows(40), learning_rate=1e-9, epochs=1)
+    assert "no better than one answer" in (idle.folder / "README.md").read_text()
 
 
 def test_the_fast_kernels_give_pytorchs_gradients():

@@ -61,7 +61,8 @@ def train(
     own = "" if task.lower() in ("babe", "babe-spans", "beads-bias") else " --data TEST_FILE"
     for line in (
         f"Saved in {out}. It detects {trained.detects}.",
-        f"Held-out {trained.metric}: {trained.score:.3f} on {trained.held_out:,} rows{flags}.",
+        f"Held-out {trained.metric}: {trained.score:.3f} on {trained.held_out:,} rows{flags}. "
+        f"One answer for everything gets {trained.baseline:.3f}.",
         "Those rows tuned it, so test it on others: "
         f"evenhand run {shlex.quote(str(out))} {trained.tested_by}{own}",
     ):

@@ -29,7 +29,8 @@ def model_card(trained: Trained) -> str:
         "Base model": f"{base} at {trained.base_revision}" if trained.base_revision else base,
         "Trained on": f"{trained.trained_on}: {trained.examples:,} rows",
         "Held out": f"{trained.held_out:,} rows, which share no group or text with the rest",
-        f"Held-out {trained.metric}": f"{trained.score:.3f}",
+        f"Held-out {trained.metric}": f"{trained.score:.3f}, where one answer for everything "
+        f"gets {trained.baseline:.3f}",
         "Settings": f"{recipe.epochs} epochs (the best is kept), AdamW at "
         f"{recipe.learning_rate:g}, batches of {recipe.batch_size}, {recipe.max_tokens} tokens, "
         f"seed {recipe.seed}",

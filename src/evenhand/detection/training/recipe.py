@@ -48,6 +48,8 @@ class Trained:
     metric: str
     score: float
     """On the held-out rows. It chose the epoch and the threshold, and so is a little high."""
+    baseline: float
+    """What one answer for all of those rows scores."""
     threshold: float | None
     tested_by: str
     notes: tuple[str, ...]

@@ -1,6 +1,7 @@
 """From a base encoder and examples to an ordinary model folder."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from evenhand.detection.training.examples import Examples
 from evenhand.detection.training.fitting import fit
 from evenhand.detection.training.recipe import Recipe, Trained
 from evenhand.detection.training.tasks import TrainingTask
+from evenhand.detection.training.tuning import Tuned
 from evenhand.detection.training.workshop import Workshop
 from evenhand.errors import InputError, ModelError
 from evenhand.labelling.origin import CONFIG_KEY, SEEN_FILE
@@ -27,6 +29,8 @@ from evenhand.models.placement import device_named
 from evenhand.models.tokens import Tokenizer
 from evenhand.models.weights import pinned_to
 from evenhand.runs.progress import Progress
+
+_FEW_HELD_OUT = 100
 
 
 def train_detector(
@@ -60,7 +64,7 @@ def train_detector(
             asdict(recipe) | {"base_revision": base.commit, "table": digest.hexdigest()}
         ):
             tuned = fit(model, training, held_out, recipe, place, workshop, progress)
-            cuts = [f"{cut:,} texts were cut at {longest} tokens for training."] if cut else []
+            cautions = list(_cautions(tuned, len(held_out), cut, longest))
             is_flagging = task.is_tagging or len(task.labels) == 2
             trained = Trained(
                 folder=out,
@@ -73,13 +77,25 @@ def train_detector(
                 held_out=len(held_out),
                 metric="token F1" if task.is_tagging else "macro-F1",
                 score=tuned.score,
+                baseline=tuned.baseline,
                 threshold=tuned.threshold if is_flagging else None,
                 tested_by=task.tested_by,
-                notes=(*examples.notes, *cuts),
+                notes=(*examples.notes, *cautions),
             )
             seen = {*rows["key"], *((earlier and earlier.seen) or ())}
             _save(model, tokenizer, trained, seen, workshop.model)
+    for caution in cautions:
+        progress.tell(caution)
     return trained
+
+
+def _cautions(tuned: Tuned, held_out: int, cut: int, longest: int) -> Iterator[str]:
+    if cut:
+        yield f"{cut:,} texts were cut at {longest} tokens for training."
+    if tuned.score <= tuned.baseline:
+        yield "It does no better than one answer for everything. Add rows or --epochs."
+    elif held_out < _FEW_HELD_OUT:
+        yield f"Only {held_out} rows were held out, so its score and tuning owe much to chance."
 
 
 def _with_new_head(base: Checkpoint, labels: tuple[str, ...], is_tagging: bool) -> tuple[Any, Any]:

@@ -19,21 +19,25 @@ class Tuned:
     score: float
     """Macro-F1 or, for spans, token F1."""
     threshold: float | None
+    baseline: float
+    """The best score that one answer for everything gets."""
 
 
 def tune(logits: Floats, targets: Integers, is_tagging: bool) -> Tuned:
     """Of two classes or of tags, the first is the one that is not flagged."""
     probabilities, truth = softmax(logits[targets != IGNORED], axis=-1), targets[targets != IGNORED]
+    truth = np.minimum(truth, 1) if is_tagging else truth
+    counted = [1] if is_tagging else np.unique(truth)
+
+    def score(said: np.ndarray) -> float:
+        return float(np.mean([_f1(truth == at, said == at) for at in counted]))
+
+    baseline = max(score(np.full_like(truth, at)) for at in counted)
     if probabilities.shape[1] > 2 and not is_tagging:
-        said = probabilities.argmax(axis=1)
-        return Tuned(float(np.mean([_f1(truth == at, said == at) for at in set(truth)])), None)
-
-    def tried(threshold: float) -> Tuned:
-        is_so, is_said = truth > 0, 1 - probabilities[:, 0] > threshold
-        own = _f1(is_so, is_said)
-        return Tuned(own if is_tagging else (own + _f1(~is_so, ~is_said)) / 2, float(threshold))
-
-    return max(map(tried, _THRESHOLDS), key=lambda each: each.score)
+        return Tuned(score(probabilities.argmax(axis=1)), None, baseline)
+    scores = {float(each): score(1 - probabilities[:, 0] > each) for each in _THRESHOLDS}
+    best = max(scores, key=scores.__getitem__)
+    return Tuned(scores[best], best, baseline)
 
 
 def _f1(is_so: np.ndarray, is_said: np.ndarray) -> float:
