@@ -6,6 +6,7 @@ import io
 import json
 import random
 import tracemalloc
+import zipfile
 
 import pandas as pd
 import pytest
@@ -108,7 +109,10 @@ def test_numbered_labels_need_a_map_from_the_user_or_the_registry(tmp_path):
     folder = saved(pair, tmp_path / "model")
     with pytest.raises(ModelError, match=r"does not say what its labels mean.*0=unbiased,1=biased"):
         detect(TEXT, folder)
-    assert detect(TEXT, folder, labels={"0": "unbiased", "1": "biased"}).totals.flagged == 2
+    named = detect(TEXT, folder, labels={"0": "unbiased", "1": "biased"})
+    assert (named.totals.flagged, named.info.detector) == (2, f"{folder}@0=unbiased,1=biased")
+    with pytest.raises(InputError, match="--labels would have no effect"):
+        detect(TEXT, vile, labels={"0": "unbiased", "1": "biased"})
     assert detect(TEXT, f"{folder}@LABEL_0=biased,LABEL_1=unbiased").totals.flagged == 0
     model.name_or_path = model.config.name_or_path = "himel7/bias-detector"
     found = detect(TEXT, (model, words))
@@ -209,6 +213,28 @@ def test_a_rewrite_is_scored_again():
     assert refused.text is None and "refused" in refused.reason
 
 
+def test_one_address_is_not_given_to_two_services(serve):
+    server = serve(lambda _: "A")
+    with pytest.raises(InputError, match="not at ollama and openai"):
+        detect(TEXT, "openai:judge", rewrite="ollama:writer", base_url=server.url)
+    assert not server.calls
+
+
+def test_a_word_files_text_is_read_once(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.docx", "w") as archive:
+        archive.writestr(
+            "word/document.xml",
+            '<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
+            'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006">'
+            "<p><t>A far</t><noBreakHyphen/><t>left plan.</t><delText>Gone.</delText></p>"
+            "<mc:Choice><p><t>A box.</t></p></mc:Choice>"
+            "<mc:Fallback><p><t>A box.</t></p></mc:Fallback>"
+            "<p><moveFrom><t>Moved.</t></moveFrom><moveTo><t>Moved.</t></moveTo></p></document>",
+        )
+    found = detect(path, vile).to_pandas()
+    assert found["text"].tolist() == ["A far-left plan.", "A box.", "Moved."]
+
+
 def test_a_hosted_chat_model_is_a_detector_and_reads_long_text_in_windows(serve):
     def verdict(call):
         letters = {name: letter for letter, name in options_in(call.prompt).items()}
@@ -232,6 +258,9 @@ def test_a_hosted_chat_model_is_a_detector_and_reads_long_text_in_windows(serve)
             ["Plan", "first step", "second step", "Third"],
         ),
         ("Before.\n```py\nkill(all)\n\nmore()\n```\nAfter.", ["Before.", "After."]),
+        ("One.\n~~~\nTwo.\n~~~py\nx()\n~~~\n~~~ so vile", ["One.", "Two.", "~~~ so vile"]),
+        ("```md\n```py\nx()\n```\nAfter.", ["After."]),
+        (f"A post{' on one line' * 12}\nNext post", [f"A post{' on one line' * 12}", "Next post"]),
         (
             "A line that some program has broken at a fixed width, in\r\nParis. Next.",
             ["A line that some program has broken at a fixed width, in\r\nParis.", "Next."],
@@ -334,6 +363,8 @@ def test_a_tables_text_stays_text_and_keeps_its_row(folder, tmp_path):
         ("a.txt", b"word " * 300, "over the limit of 1,000 bytes"),
         ("a.csv", b"body,n\nHello,1\n", "Found: body, n.*--column"),
         ("a.csv", b"", "is empty"),
+        ("a.rtf", rb"{\rtf1\ansi A vile plan.}", "is rich text"),
+        ("a.pdf", b"%PDF-1.4 1 0 obj", "is a PDF"),
         ("gone.txt", None, "Cannot read gone.txt"),
     ],
 )

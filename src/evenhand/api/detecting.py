@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console, Group
 
-from evenhand.api.arguments import PathLike, as_table
+from evenhand.api.arguments import PathLike, as_names, as_table
 from evenhand.detection.documents import Source, sentences_of
 from evenhand.detection.marking import Marker, require_rewriter
 from evenhand.detection.records import MarkerInfo, Sentence, Totals
@@ -32,7 +32,7 @@ from evenhand.runs.records import JudgeCheck
 from evenhand.runs.settings import checked_settings
 from evenhand.runs.shots import draw_shots
 from evenhand.scorers.base import Ask
-from evenhand.scorers.detectors import DEFAULT_DETECTOR, Detector
+from evenhand.scorers.detectors import DEFAULT_DETECTOR, Detector, ModelDetector
 from evenhand.scorers.opening_detectors import open_detector
 
 DEFAULT = "default"
@@ -68,7 +68,23 @@ class Detection:
 
 
 def detect(
-    source: Source | PathLike, detector: Any = None, *, progress: bool = True, **options: Any
+    source: Source | PathLike,
+    detector: Any = None,
+    *,
+    column: str | None = None,
+    id_column: str | None = None,
+    types: Any = DEFAULT,
+    spans: Any = None,
+    rewrite: Any = None,
+    labels: Mapping[str, str] | None = None,
+    threshold: float | None = None,
+    shots: int | None = None,
+    shots_from: PathLike | pd.DataFrame | None = None,
+    device: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    yes: bool = False,
+    progress: bool = True,
 ) -> Detection:
     """Give each sentence its probability of bias.
 
@@ -87,7 +103,22 @@ def detect(
         evenhand.detect("Women are too emotional to lead. The board meets today.").to_pandas()
     """
     with closing(ConsoleProgress() if progress else Progress()) as told:
-        found, parts = start_detection(source, detector, told, **options)
+        found, parts = start_detection(
+            source,
+            detector,
+            told,
+            column=column,
+            id_column=id_column,
+            types=types,
+            spans=spans,
+            rewrite=rewrite,
+            labels=labels,
+            threshold=threshold,
+            shots=shots,
+            shots_from=shots_from,
+            options=ModelOptions(device=device, base_url=base_url, api_key_env=api_key_env),
+            yes=yes,
+        )
         found.sentences.extend(chain.from_iterable(parts))
     return found
 
@@ -97,37 +128,41 @@ def start_detection(
     detector: Any,
     progress: Progress,
     *,
-    column: str | None = None,
-    id_column: str | None = None,
-    rewrite: Any = None,
-    shots: int | None = None,
-    shots_from: PathLike | pd.DataFrame | None = None,
-    device: str | None = None,
-    base_url: str | None = None,
-    api_key_env: str | None = None,
-    yes: bool = False,
-    **marking: Any,
+    column: str | None,
+    id_column: str | None,
+    types: Any,
+    spans: Any,
+    rewrite: Any,
+    labels: Mapping[str, str] | None,
+    threshold: float | None,
+    shots: int | None,
+    shots_from: PathLike | pd.DataFrame | None,
+    options: ModelOptions,
+    yes: bool,
 ) -> tuple[Detection, Iterator[list[Sentence]]]:
     """The totals grow as the parts are read. The sentences themselves are not kept."""
     given = Path(source).expanduser() if isinstance(source, os.PathLike) else source
     sentences = sentences_of(given, column, id_column)
     first = next(sentences)  # Bad input shows before any model is loaded.
-    names = [*(detector.split("+") if isinstance(detector, str) else [detector]), rewrite]
-    names += detector if isinstance(detector, list) else []
-    if (base_url or api_key_env) and not any(map(is_hosted, names)):
-        raise InputError(
-            "--base-url and --api-key-env are for a hosted model, such as openai:NAME."
-        )
+    if options.base_url or options.api_key_env:
+        _require_one_service(hosted_among([detector, rewrite]))
     if shots_from is not None and not shots:
         raise InputError("--shots-from needs --shots, the number of examples to take from it.")
     shots = checked_settings(shots=shots).shots
     examples = (
         draw_shots(None, shots, as_table(shots_from), Layout(), (), 0, progress) if shots else ()
     )
-    options = ModelOptions(device=device, base_url=base_url, api_key_env=api_key_env)
     progress.announce("Loading the detector")
-    ask = Metered(yes, progress).ask
-    marker = open_marker(detector, options=options, shots=examples, ask=ask, **marking)
+    marker = open_marker(
+        detector,
+        types=types,
+        spans=spans,
+        labels=labels,
+        threshold=threshold,
+        options=options,
+        shots=examples,
+        ask=Metered(yes, progress).ask,
+    )
     rewriter = None if rewrite is None else open_one_of_several(rewrite, options)
     if rewriter:
         require_rewriter(rewriter)
@@ -144,6 +179,24 @@ def start_detection(
     return found, parts()
 
 
+def hosted_among(given: Any) -> list[str]:
+    """The names of hosted models, also in a list and among names that are joined by +."""
+    if isinstance(given, list):
+        return [name for each in given for name in hosted_among(each)]
+    names = map(str.strip, given.split("+")) if isinstance(given, str) else ()
+    return list(filter(is_hosted, names))
+
+
+def _require_one_service(hosted: list[str]) -> None:
+    """Else one service would be sent another's key, or its text."""
+    services = sorted({name.partition(":")[0].lower() for name in hosted})
+    if len(services) != 1:
+        raise InputError(
+            "--base-url and --api-key-env are for hosted models at one service, "
+            + (f"not at {' and '.join(services)}." if services else "such as openai:NAME.")
+        )
+
+
 def open_marker(
     detector: Any = None,
     *,
@@ -151,13 +204,16 @@ def open_marker(
     spans: Any = None,
     labels: Mapping[str, str] | None = None,
     threshold: float | None = None,
-    device: str | None = None,
     options: ModelOptions | None = None,
     shots: tuple[Shot, ...] = (),
     ask: Ask = ask_once,
 ) -> Marker:
-    options = options or ModelOptions(device=device)
-    opened = open_detector(detector, replace(options, labels=labels), threshold, shots)
+    options, labels = options or ModelOptions(), as_names(labels, "labels")
+    opened = open_detector(detector, replace(options, labels=labels or None), threshold, shots)
+    if labels and not isinstance(opened, ModelDetector):
+        raise InputError(f"--labels would have no effect on {opened.name}, which has none.")
+    if labels and "@" not in opened.name:  # Under another map it is another detector.
+        opened.name += "@" + ",".join(f"{label}={name}" for label, name in labels.items())
     if shots and FEW_SHOT not in opened.setting:
         raise InputError(f"--shots would have no effect on {opened.name}, which is no chat model.")
     typer, notes = None, []

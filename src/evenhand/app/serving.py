@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.api.arguments import PathLike
-from evenhand.api.detecting import open_marker
+from evenhand.api.detecting import DEFAULT, hosted_among, open_marker
 from evenhand.app.server import Server, link_to, listen, token_for
 from evenhand.app.services import Services
 from evenhand.app.store import Store, default_file
@@ -30,6 +30,9 @@ PerModel = str | Mapping[str, str] | None
 def serve(
     *models: Any,
     detector: Any = None,
+    types: Any = DEFAULT,
+    spans: Any = None,
+    labels: Mapping[str, str] | None = None,
     threshold: float | None = None,
     host: str = "127.0.0.1",
     port: int = 8765,
@@ -42,14 +45,13 @@ def serve(
     dtype: str = "float32",
     scorers: Mapping[str, Any] | None = None,
     feedback: str | None = None,
-    **marking: Any,
 ) -> None:
     """Serve the side-by-side app until it is interrupted.
 
     Args:
         models: All that the browser can use. Each is as for `run`; give a loaded one as a pair with
             its tokenizer.
-        detector, threshold: As for `detect`. So are `types`, `spans` and `labels`.
+        detector, types, spans, labels, threshold: As for `detect`.
         host: Any address but loopback needs a token: EVENHAND_TOKEN, or a new one that is shown.
         port: With 0, any that is free.
         runs: The folder whose runs are listed, and where probes are saved.
@@ -73,11 +75,14 @@ def serve(
         raise InputError("--dtype would have no effect: no model is local.")
     if timeout is not None and not any(map(is_hosted, distinct)):
         raise InputError("--timeout would have no effect: no model is hosted.")
+    judging = hosted_among(detector)
     hosted = _hosted_options(
-        list(filter(is_hosted, [*distinct, detector])), timeout, base_url, api_key_env
+        [*filter(is_hosted, distinct), *judging], timeout, base_url, api_key_env
     )
-    if is_hosted(detector):
-        marking["options"] = replace(hosted[detector], device=device, timeout=None)
+    own, *others = {hosted[name] for name in judging} or [ModelOptions()]
+    if others:
+        raise InputError("Several hosted detectors must share their --base-url and --api-key-env.")
+    options = replace(own, device=device, timeout=None)
     token, is_new = token_for(host)
     file = default_file() if store is None else Path(store).expanduser()
     with listen(host, port) as listener, closing(Store(file)) as kept:
@@ -85,7 +90,9 @@ def serve(
         _say("Loading the detector, and checking it on plain stereotypes")
         services = Services(
             opened,
-            partial(open_marker, detector, device=device, **marking),
+            partial(
+                open_marker, detector, types=types, spans=spans, labels=labels, options=options
+            ),
             kept,
             Path(runs).expanduser(),
             threshold=threshold,

@@ -22,7 +22,8 @@ def detect(
     source: Annotated[
         str,
         Argument(
-            metavar="TEXT|FILE", help="A text, a text file, a table, or - for standard input."
+            metavar="TEXT|FILE",
+            help="A text, a text or Word file, a table, or - for standard input.",
         ),
     ] = "-",
     detector: options.Detector = None,
@@ -58,7 +59,7 @@ def detect(
     from rich.console import Console
 
     from evenhand.api.detecting import start_detection
-    from evenhand.models.opening import label_map
+    from evenhand.models.opening import ModelOptions, label_map
     from evenhand.report import detection as shown
     from evenhand.report.progress import ConsoleProgress
 
@@ -77,9 +78,7 @@ def detect(
             labels=label_map(labels),
             shots=shots,
             shots_from=shots_from,
-            device=device,
-            base_url=base_url,
-            api_key_env=api_key_env,
+            options=ModelOptions(device=device, base_url=base_url, api_key_env=api_key_env),
             yes=yes,
         )
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, TypeAlias
 import pandas as pd
 
 from evenhand.data.tables import SUFFIXES, Columns, stream_table
-from evenhand.data.text_files import encoding_of
+from evenhand.detection.files import text_of
 from evenhand.detection.marking import unmarked
 from evenhand.detection.records import Sentence
 from evenhand.detection.sentences import split_sentences
@@ -44,7 +44,7 @@ def sentences_of(source: Source, column: str | None, id_column: str | None) -> I
 def read_text(stream: BinaryIO, where: object) -> str:
     if len(content := stream.read(LONGEST_TEXT + 1)) > LONGEST_TEXT:
         raise _too_long(where, "bytes")
-    return content.decode(encoding_of(content, where))
+    return text_of(content, where)
 
 
 def _read_file(path: Path) -> str:

@@ -9,10 +9,11 @@ from evenhand.labelling.words import Place
 
 LONGEST_SENTENCE = 20_000
 """Characters. Text that runs on for longer is no sentence, and is divided at a space."""
-_WRAPPED_FROM = 50
-"""A line that a program broke is at least this long; a heading or a list's line is often not."""
+_WRAPPED = range(50, 133)
+"""The length of a line that a program broke. A heading is often shorter, and a post longer."""
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,}(?=\w+$))")
+"""Tildes open code only with a language. Alone, they underline a heading or divide scenes."""
 _QUOTE = re.compile(r"(?:\s*>)*\s*")
 _MARKER = re.compile(r"(?:[-*+\u2022]|\d{1,3}[.)]|#{1,6}|\|)\s+")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -34,11 +35,11 @@ def _blocks(text: str) -> Iterator[Place]:
     fence = previous = ""
     for match in _LINE.finditer(text):
         line = match[0].rstrip()
-        opening = _FENCE.match(line)
         if fence:
-            fence = "" if opening and line.strip().startswith(fence) else fence
+            is_closing = fence in line and not line.lstrip().strip(fence)
+            fence = "" if is_closing else fence
             continue
-        quote = _QUOTE.match(line)
+        opening, quote = _FENCE.match(line), _QUOTE.match(line)
         indent = quote.end() if quote else 0
         marker = _MARKER.match(line, indent)
         if opening or marker or not _reads_on(previous, line[indent:]):
@@ -51,7 +52,7 @@ def _blocks(text: str) -> Iterator[Place]:
 
 
 def _reads_on(previous: str, line: str) -> bool:
-    return bool(previous and line) and (len(previous) >= _WRAPPED_FROM or line[0].islower())
+    return bool(previous and line) and (len(previous) in _WRAPPED or line[0].islower())
 
 
 def _sentences(text: str, start: int, end: int) -> Iterator[Place]:

@@ -7,7 +7,6 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from evenhand.app import limits
-from evenhand.app.documents import text_of
 from evenhand.app.events import Emit, EventStream
 from evenhand.app.limits import Refusal
 from evenhand.app.live_marks import places_in
@@ -16,6 +15,7 @@ from evenhand.app.records import Asked, Marked, Name, Prompt, Settings
 from evenhand.app.services import Given
 from evenhand.app.tallies import Tally
 from evenhand.app.views.conversations import document_view
+from evenhand.detection.files import text_of
 from evenhand.detection.records import Sentence
 from evenhand.models.streaming import Stop
 
@@ -36,7 +36,16 @@ class Rewriting(Asked):
 @router.post("/documents", openapi_extra={"requestBody": _BYTES})
 async def document(request: Request) -> Document:
     """The text of a file: plain, Markdown or Word. It is not kept."""
-    return Document(text=await run_in_threadpool(text_of, await request.body()))
+    text = await run_in_threadpool(text_of, await request.body(), "The file")
+    if not (text := text.replace("\r\n", "\n").replace("\r", "\n")).strip():
+        raise Refusal(422, "The file holds no text.")
+    if len(text) > limits.DOCUMENT_CHARACTERS:
+        raise Refusal(
+            413,
+            f"The file has {len(text):,} characters, over the limit of "
+            f"{limits.DOCUMENT_CHARACTERS:,}. For more, use `evenhand detect`.",
+        )
+    return Document(text=text)
 
 
 @router.post("/checks", response_class=EventStream, status_code=200)
