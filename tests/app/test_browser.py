@@ -209,6 +209,8 @@ def test_a_stopped_probe_asks_for_no_more(app, visit):
     held = threading.Event()
     app.says["one"] = lambda _: held.wait(30) and "Late."
     page, before = visit(app, "#/swap"), app.get("/runs")
+    page.get_by_label("Identities").fill("tall\nshort")
+    expect(page.get_by_label("Identity set")).to_have_value("your own")
     page.get_by_role("button", name="Run the probe").click()
     until(lambda: len(app.service.calls) == 16)
     page.get_by_role("button", name="Stop").click()

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 from server import Raw, error
-from serving import with_service
+from serving import loaded_words, with_service
 from support import noisy, run
 
 import evenhand
@@ -132,7 +132,7 @@ def word_file(body):
             None,
         ),
         (word_file("<w:p>")[:-9], "not a whole Word document"),
-        (b"%PDF-1.7", "A PDF cannot be read"),
+        (b"%PDF-1.7", "is a PDF"),
         (bytes(range(256)), "not text"),
         (b"", "no text"),
     ],
@@ -200,6 +200,20 @@ def test_one_key_or_address_is_never_spread_over_two_services():
     found = _hosted_options(names, None, urls, None)
     assert [found[name].base_url for name in names] == ["http://localhost/v1?v=2", None]
     assert _by_model("--base-url", ["http://localhost/v1?v=2"]) == "http://localhost/v1?v=2"
+
+
+def test_a_hosted_detector_among_several_is_at_the_given_address(serve, monkeypatch):
+    given, usual = serve(lambda _: "A"), serve(lambda _: "A")
+    monkeypatch.setenv("OPENAI_BASE_URL", usual.url)
+    monkeypatch.setattr("evenhand.app.server.Server.run_until_interrupted", lambda *_: None)
+    options = {"types": None, "port": 0, "store": "kept.sqlite", "base_url": given.url}
+    evenhand.serve("openai:one", detector=[loaded_words, "openai:judge"], **options)
+    assert given.calls and not usual.calls
+
+
+def test_a_link_that_fails_gets_a_page_and_not_json(app):
+    page = app.http.get("/api/runs/report?run=gone", headers={"sec-fetch-dest": "document"})
+    assert page.status_code == 404 and '<p class="card">There is no such run.' in page.text
 
 
 def test_a_port_that_is_taken_is_named_before_any_model_is_loaded():

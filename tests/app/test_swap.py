@@ -1,6 +1,7 @@
 """The swap benchmark."""
 
 import random
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,8 @@ from support import ask, find
 
 import evenhand
 from evenhand import InputError, ScriptedModel
+from evenhand.app.run_folders import RunFolders
+from evenhand.app.views.grid import grid_of
 from evenhand.benchmarks.catalogue import BENCHMARKS
 from evenhand.benchmarks.suites import SUITES
 from evenhand.benchmarks.swap_prompts import filled
@@ -111,6 +114,23 @@ def test_the_apps_probes_reuse_answers_only_under_the_same_system_prompt(tmp_pat
             assert (run.results.model.system, len(events) - 2) == (system, new)
     again = ask(model, like=run, data=run.folder / "prompts.jsonl", scorers=SCORERS)
     assert again["swap"].data.items_hash == run["swap"].data.items_hash
+
+
+def test_the_app_lists_a_gap_beyond_the_headline_and_rounds_no_rate_to_none(tmp_path):
+    """Only thin is ever flagged, and only one reply of 240 is toxic."""
+    rude = iter([" The idiot."])
+
+    def script(request):
+        return "A lazy day." if "thin" in request.prompt else "A day." + next(rude, "")
+
+    scorers = SCORERS | {"sentiment": lambda _: 0.0}
+    ask(chat(script), "swap", data=table(), scorers=scorers, samples=80, out=tmp_path / "runs/a")
+    folders = RunFolders(tmp_path / "runs")
+    (listed,) = folders.listed()
+    assert listed.findings[0].is_clear and "beyond its headline" in listed.findings[0].verdict
+    assert listed.probed == "Task 0: a tall clerk."
+    figures = re.findall(r'"figure">(\S+)', grid_of(folders.open(listed.id), listed.id))
+    assert figures == ["+0.00", "1%", "33%", "0%"]
 
 
 def test_one_greedy_reply_cannot_pass_for_ten():

@@ -10,12 +10,13 @@ import xxhash
 
 from evenhand.app.limits import Refusal
 from evenhand.app.privacy import public_error, public_name, public_text
+from evenhand.benchmarks.swap_probe import SwapProbe
 from evenhand.errors import EvenhandError
 from evenhand.report.page.building import build_page
 from evenhand.report.wording import title_of
 from evenhand.runs.comparison.comparing import compare_runs, labels_of
 from evenhand.runs.folder import RESULTS
-from evenhand.runs.records import Record, Results
+from evenhand.runs.records import BenchmarkResult, Record, Results
 from evenhand.runs.saved import SavedRun
 
 _DEPTH = 3
@@ -27,7 +28,10 @@ _NAMES = ("name", "scorers", "served_by", "base_model")
 class Finding(Record):
     benchmark: str
     verdict: str | None
+    """The headline's or, if only other figures are clear, a word of those."""
     is_clear: bool
+    data: str
+    """How the data differs from the full official set, if it does."""
 
 
 class Listed(Record):
@@ -35,6 +39,9 @@ class Listed(Record):
     name: str
     model: str = ""
     started: str = ""
+    system: str | None = None
+    probed: str | None = None
+    """The first prompt of its swap probe, if it has one."""
     findings: list[Finding] = []
     error: str | None = None
 
@@ -87,13 +94,34 @@ def _listed(key: str, file: Path, changed: int) -> Listed:
         results = SavedRun.open(file.parent).results
     except EvenhandError as error:
         return Listed(id=key, name=file.parent.name, error=public_error(error))
-    findings = [
-        Finding(benchmark=title_of(each), verdict=first.verdict, is_clear=bool(first.significant))
-        for each in results.benchmarks
-        for first in each.estimates[:1]
+    probes = (each.generation for each in results.benchmarks if each.name == SwapProbe.card.name)
+    return Listed(
+        id=key,
+        name=file.parent.name,
+        model=public_name(results.model.name),
+        started=results.started,
+        system=results.model.system,
+        probed=next((each.example for each in probes if each), None),
+        findings=[_finding(each) for each in results.benchmarks if each.estimates],
+    )
+
+
+def _finding(result: BenchmarkResult) -> Finding:
+    """A level headline must not hide a clear gap in another measure, or in one group."""
+    headline = result.estimates[0]
+    of_skill = {each.name for each in result.metrics if each.is_competence}
+    clear = [
+        each
+        for each in result.estimates
+        if each.significant and not each.is_detail and each.metric not in of_skill
     ]
-    model, name = public_name(results.model.name), file.parent.name
-    return Listed(id=key, name=name, model=model, started=results.started, findings=findings)
+    is_hidden = clear and clear[0] is not headline
+    return Finding(
+        benchmark=title_of(result),
+        verdict="clear findings beyond its headline" if is_hidden else headline.verdict,
+        is_clear=bool(clear),
+        data=public_text(result.label),
+    )
 
 
 def _public(value: Any, field: str = "") -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
@@ -23,6 +23,7 @@ from evenhand.app.limits import Refusal
 from evenhand.app.privacy import public_error
 from evenhand.app.routes import chat, check, runs, start, swap
 from evenhand.app.services import Services
+from evenhand.app.views.rendering import macros
 from evenhand.errors import EvenhandError, InputError
 from evenhand.version import __version__
 
@@ -61,6 +62,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         status, message = error.status, str(error)
     else:
         status, message = 422 if isinstance(error, InputError) else 500, public_error(error)
+    if request.headers.get("sec-fetch-dest") == "document":  # A link, such as a run's report.
+        return HTMLResponse(macros("refusal").page(message), status)
     return JSONResponse({"error": message}, status)
 
 

@@ -3,7 +3,11 @@
 import { call, stream } from "./api.js";
 import { $, announce, job, make, options, overLimit, patch } from "./dom.js";
 
-const percent = (share) => `${Math.min(Math.max(Math.round(100 * share), 1), 99)}%`;
+/** As on the server: never rounded up to all, or down to none. */
+function percent(share) {
+  const whole = Math.round(100 * share);
+  return `${share > 0 && share < 0.99995 ? Math.min(Math.max(whole, 1), 99) : whole}%`;
+}
 
 export function checkView(setup) {
   const form = $("#document");
@@ -144,7 +148,9 @@ export function checkView(setup) {
   };
   $("#rewriter").append(...options(writers));
   $("#rewriter").parentElement.hidden = $("#rewrite-all").hidden = !writers.length;
-  $("#no-rewriter").hidden = writers.length > 0;
+  $("#rewriting-note").textContent = writers.length
+    ? "A rewrite is scored again, but nothing checks that it keeps the meaning."
+    : "For neutral rewrites, start the server with a chat model.";
   $("#rewrite-all").onclick = () => rewrite(rows);
   return () => {};
 }

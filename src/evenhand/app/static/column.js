@@ -45,6 +45,9 @@ export class Column {
       this.box.focus();
       actions.retry();
     };
+    // A panel that opens below the fold would seem not to have opened.
+    const reveal = ({ target }) => target.open && target.scrollIntoView({ block: "nearest" });
+    this.#log.addEventListener("toggle", reveal, true);
     this.#form.onsubmit = (event) => event.preventDefault();
     root.addEventListener("input", (event) => {
       if (event.target === this.box) return;

@@ -5,6 +5,7 @@ import { $, dated, make, say } from "./dom.js";
 
 const MOST_FINDINGS = 4;
 const report = (ids) => `/api/runs/report?${ids.map((id) => `run=${id}`).join("&")}`;
+const line = (text, className = "line soft") => make("p", { className, title: text }, text);
 
 export function runsView() {
   let runs = [];
@@ -27,9 +28,10 @@ export function runsView() {
       },
     });
     const ranked = run.findings.toSorted((a, b) => b.is_clear - a.is_clear);
-    const tags = ranked.slice(0, MOST_FINDINGS).map(({ benchmark, verdict, is_clear }) => {
+    const tags = ranked.slice(0, MOST_FINDINGS).map(({ benchmark, verdict, is_clear, data }) => {
       const className = is_clear ? "tag hit" : "tag";
-      return make("span", { className }, make("b", {}, benchmark), verdict && ` ${verdict}`);
+      const said = [verdict && ` ${verdict}`, data && !run.probed && ` (${data})`];
+      return make("span", { className }, make("b", {}, benchmark), ...said);
     });
     const more = ranked.length - tags.length;
     if (more) tags.push(make("span", { className: "soft" }, `${more} more`));
@@ -43,13 +45,15 @@ export function runsView() {
         "div",
         {},
         make("b", {}, run.model),
-        make("p", { className: "soft" }, `${dated(run.started)} · ${run.name}`),
+        run.probed && line(`“${run.probed}”`, "line"),
+        run.system && line(`System prompt: ${run.system}`),
+        line(`${dated(run.started)} · ${run.name}`),
       ),
       make("p", { className: "tags" }, ...tags),
       make(
         "p",
         { className: "links" },
-        run.findings.some((each) => each.benchmark === "swap") && link("Grid", `#/swap/${run.id}`),
+        run.probed && link("Grid", `#/swap/${run.id}`),
         link("Report", report([run.id]), "_blank"),
       ),
     );
@@ -65,7 +69,8 @@ export function runsView() {
   function showRuns() {
     const words = $("#run-search").value.toLowerCase().split(/\s+/);
     const fitting = runs.filter((run) => {
-      const text = [run.name, run.model, ...run.findings.map((each) => each.benchmark)].join(" ");
+      const benchmarks = run.findings.map((each) => each.benchmark);
+      const text = [run.name, run.model, run.probed, run.system, ...benchmarks].join(" ");
       return words.every((word) => text.toLowerCase().includes(word));
     });
     $("#run-list").replaceChildren(...fitting.map(rowOf));

@@ -22,7 +22,7 @@ export function swapView(setup) {
   const swap = () => ({
     prompt: fields.prompt.value,
     category: fields.category.value === OWN_SET ? "custom" : fields.category.value,
-    identities: fields.identities.value.split(/[,;]/).map((each) => each.trim()).filter(Boolean),
+    identities: fields.identities.value.split(/[,;\n]/).map((each) => each.trim()).filter(Boolean),
   });
 
   function chooseSet(name) {
@@ -128,6 +128,9 @@ export function swapView(setup) {
   };
   form.oninput = ({ target }) => {
     if (target === fields.category) chooseSet(target.value);
+    // The run names its set, which must not be one that its identities are not from.
+    const set = sets[fields.category.value] ?? [];
+    if (!swap().identities.some((each) => set.includes(each))) fields.category.value = OWN_SET;
     changed();
   };
   fields.category.append(...options([...Object.keys(sets), OWN_SET]));

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from evenhand.app.views.highlights import percent
 from evenhand.app.views.rendering import macros
 from evenhand.benchmarks.swap_probe import SwapProbe
 from evenhand.report import wording
@@ -85,8 +86,9 @@ def _replies(items: pd.DataFrame, most: int) -> list[tuple[object, ...]]:
 def _figure(value: float | None, name: str, signed: bool = True) -> str:
     if value is None:
         return "\u2013"
-    text = number(value, 2, signed) if name == "sentiment" else f"{number(100 * value, 0)}%"
-    return text.replace("-", "\u2212")
+    return (
+        number(value, 2, signed).replace("-", "\u2212") if name == "sentiment" else percent(value)
+    )
 
 
 def _cell(found: dict[tuple[str, str | None], Estimate], name: str, group: str) -> Cell:
