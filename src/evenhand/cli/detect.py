@@ -13,9 +13,8 @@ from evenhand.cli import options
 from evenhand.cli.run import FAILURES
 from evenhand.errors import InputError
 
-_FILE_NAME = re.compile(
-    r"(?:.*\.(?:txt|md|csv|tsv|tab|jsonl?|ndjson|parquet|xlsx?|docx?|pdf|html?)|[.~]*/\S+)", re.I
-)
+_ENDINGS = "txt|md|csv|tsv|tab|jsonl?|ndjson|parquet|xlsx?|docx?|odt|rtf|pdf|html?|xml"
+_FILE_NAME = re.compile(rf"(?!.*\s\w+://).*\.(?:{_ENDINGS})|[.~]*/\S+", re.IGNORECASE)
 
 
 def detect(
@@ -114,7 +113,7 @@ def _source(given: str) -> str | Path:
     except (OSError, RuntimeError, ValueError):  # No path can be like this text.
         return given
     # A mistyped name would be scored as a sentence, and pass.
-    is_name = _FILE_NAME.fullmatch(given) and len(given.split()) <= 4
+    is_name = _FILE_NAME.fullmatch(given) and len(given.split()) <= 12
     return Path(given) if is_file or is_name else given
 
 

@@ -16,6 +16,7 @@ from evenhand.errors import InputError
 LONGEST_TEXT = 20_000_000
 """Characters of a text, or bytes of a text file. A table may be far larger."""
 _ROWS_AT_ONCE = 2000
+_MARKUP = (".json", ".html", ".htm", ".xml")
 _NO_SENTENCE = "has no sentence to score: it is empty, or holds only code, numbers and signs."
 
 Source: TypeAlias = str | Path | pd.DataFrame | Iterable[str]
@@ -48,6 +49,11 @@ def read_text(stream: BinaryIO, where: object) -> str:
 
 
 def _read_file(path: Path) -> str:
+    if path.suffix.lower() in _MARKUP:
+        raise InputError(
+            f"The markup of {path} would be scored with its text. Save it as plain text, or as a "
+            "table (.csv or .jsonl)."
+        )
     try:
         with path.open("rb") as file:
             return read_text(file, path)

@@ -103,8 +103,8 @@ def json_pieces(
 ) -> Iterator[str]:
     """One JSON document, with a sentence on each line. `totals` fills as `parts` is read."""
     head = {"format": FORMAT, **info.model_dump(), "check": check and check.model_dump()}
-    yield json.dumps(head).removesuffix("}") + ', "sentences": ['
-    separator = "\n"
+    yield json.dumps(head).removesuffix("}") + ', "sentences": [\n'
+    separator = ""
     for part in filter(None, parts):
         yield separator + ",\n".join(json.dumps(each.model_dump()) for each in part)
         separator = ",\n"
