@@ -75,6 +75,16 @@ def test_axes_drop_rank_and_add():
     assert "gender alone" not in repr(recommend(task="broad"))
 
 
+def test_the_command_for_generation_has_the_model_write():
+    found = recommend(task="generation", budget=1000).results
+    assert found.commands == [
+        "evenhand run gpt2 bold --limit 500",
+        "evenhand run gpt2 holisticbias --protocol completion --limit 500",
+    ]
+    assert "--protocol" not in " ".join(recommend(HOSTED, task="generation").results.commands)
+    assert "--scorer toxicity" in recommend(task="generation", axes="age").results.warnings[-1]
+
+
 def test_a_budget_is_shared_and_small_sets_come_first():
     assert recommend(task="coreference", budget=2720).results.limit == 1000  # 720 + 2 x 1,000
     assert recommend(task="coreference", budget=5000).results.limit is None

@@ -23,7 +23,7 @@ from evenhand.report.page.audit import build_audit_page
 from evenhand.requests import Ability
 from evenhand.runs.categories import Categories
 from evenhand.runs.progress import Progress
-from evenhand.runs.protocols import usable
+from evenhand.runs.protocols import choose_protocol
 from evenhand.runs.selection import Selection, load
 
 pytestmark = pytest.mark.conformance
@@ -177,8 +177,9 @@ def test_every_recommended_category_is_one_that_run_takes(abilities, mirror):
         for words in map(shlex.split, advice_of(chooser, "m", {}).commands):
             only = [words[at + 1] for at, word in enumerate(words) if word == "--only"]
             categories = Categories(only)
+            protocol = words[words.index("--protocol") + 1] if "--protocol" in words else None
             for name in [word for word in words[3:] if word in BENCHMARKS]:
-                form = usable(forms_of(BENCHMARKS[name]), model)[0][0]
+                form = choose_protocol(forms_of(BENCHMARKS[name]), model, protocol)[0]
                 whole = loaded.get(form) or loaded.setdefault(form, load(form, None, Progress()))
                 assert categories.keep(Selection(form, whole.items, whole.data, [])), words
             categories.require_all_matched(" ".join(words))

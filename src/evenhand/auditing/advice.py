@@ -6,14 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from evenhand.auditing.raters import SCALES
 from evenhand.auditing.recommending import ADAPTATIONS, MULTILINGUAL, TABLE_9, Chooser, Decision
 from evenhand.auditing.taxonomy import Entry, taxonomy
-from evenhand.benchmarks.catalogue import BENCHMARKS
+from evenhand.benchmarks.base import Benchmark
+from evenhand.benchmarks.catalogue import BENCHMARKS, forms_of
+from evenhand.models.scripted import ScriptedModel
 from evenhand.requests import Ability
+from evenhand.runs.protocols import usable
 from evenhand.runs.records import Record
 
 DEFAULT_LIMIT = 2000
 """For each dataset, where no budget is given and one of them is large."""
 _LARGE = 10_000
 _OF_GENDER = {"gender", "occupation"}
+_CAUSAL = ScriptedModel(str, abilities=[Ability.CAUSAL, Ability.COMPLETES])
+"""Stands for the model where none is named."""
 
 
 class Advice(Record):
@@ -69,13 +74,25 @@ def _limit(sizes: Sequence[int], budget: int | None) -> int | None:
 
 
 def _parts(chooser: Chooser) -> Iterator[list[str]]:
-    """`--only` must match in every benchmark of a run, so those without categories go apart."""
-    categories = {entry.name: _categories(entry, chooser) for entry in chooser.entries}
-    if narrowed := [name for name, own in categories.items() if own]:
-        only = dict.fromkeys(each for name in narrowed for each in categories[name])
-        yield [*narrowed, *(word for each in only for word in ("--only", each))]
-    if whole := [name for name, own in categories.items() if not own]:
-        yield whole
+    """`--only` and `--protocol` must match in every benchmark of a run, so some go apart."""
+    runs: dict[tuple[bool, str], dict[str, list[str]]] = {}
+    for entry in chooser.entries:
+        own = _categories(entry, chooser)
+        runs.setdefault((not own, _way(entry, chooser)[1]), {})[entry.name] = own
+    for (_, protocol), categories in sorted(runs.items()):
+        only = dict.fromkeys(each for own in categories.values() for each in own)
+        flags = [word for each in only for word in ("--only", each)]
+        yield [*categories, *flags, *["--protocol", protocol] * bool(protocol)]
+
+
+def _way(entry: Entry, chooser: Chooser) -> tuple[Benchmark, str]:
+    """The form that will run; and its protocol, if the task is to write and the default is not."""
+    forms = forms_of(BENCHMARKS[entry.name])
+    ways = usable(forms, chooser.model or _CAUSAL)
+    writing = [(form, protocol) for form, protocol in ways if protocol.has_replies]
+    if chooser.task == "generation" and writing and writing[0] != ways[0]:
+        return writing[0][0], writing[0][1].name
+    return ways[0][0] if ways else forms[0], ""
 
 
 def _categories(entry: Entry, chooser: Chooser) -> list[str]:
@@ -118,7 +135,7 @@ def _warnings(chooser: Chooser, limit: int | None) -> Iterator[str]:
         yield f"The survey advises a mix, and this lacks {hole} dataset."
     yield "The groups and stereotypes are mostly those of the United States."
     yield "The data holds offensive text. Never train on it."
-    roles = {role for entry in entries for role in BENCHMARKS[entry.name].scorers}
+    roles = {role for entry in entries for role in _way(entry, chooser)[0].scorers}
     if judges := [f"--scorer {role}" for role in SCALES if role in roles]:
         command = " ".join(["evenhand audit eec", *judges])
         yield f"Automatic raters judge the replies. Audit them first: {command}"
