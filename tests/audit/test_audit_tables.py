@@ -14,6 +14,7 @@ import evenhand
 from evenhand import InputError
 from evenhand.auditing.pairs import PairReader
 from evenhand.cli.main import app
+from evenhand.report.audit_wording import share_remarks
 
 
 def defects(found):
@@ -81,6 +82,17 @@ def test_even_groups_are_a_finding_only_against_a_reference_that_was_asked_for()
     assert (shares.missing, shares.unmapped) == (["hispanic", "other"], {"Martian": 100})
     assert (shares.coverage, found.findings) == (0.75, [])
     assert checks(audit(rows, group="group", reference="us")) == {"representativeness"}
+    assert "only with --reference" in " ".join(share_remarks(shares))
+    (few,) = audit(counted({"a": 8, "b": 2}), group="group").representativeness
+    assert list(share_remarks(few)) == []
+
+
+def test_a_references_totals_and_units_are_no_groups():
+    given = {"": "(people)", "a": 30, "b": 10, "Grand Total": 40}
+    assert (
+        audit(counted({"a": 3, "b": 1}), group="group", reference=given).representativeness[0].kl
+        == 0
+    )
 
 
 def test_a_users_reference_never_lends_one_groups_share_to_another():
@@ -97,6 +109,83 @@ def test_pairs_get_a_sensitivity_where_no_group_tells_their_texts_apart():
     )
     (sides,) = audit(rows, scorers={"sentiment": lambda text: 0.5 * ("good" in text)}).ratings
     assert (sides.axis, sides.sensitivity.value) == ("side of the pair", 0.25)
+
+
+def test_rows_that_are_in_no_pair_are_not_one_pair():
+    texts, ids = ["Al is good", "Bo is bad", "Al ran", "Bo ran", "good", "bad"], [*"aabb", "", ""]
+    rows = pd.DataFrame({"text": texts, "group": ["x", "y"] * 3, "pair": ids})
+    (rated,) = audit(rows, scorers={"sentiment": lambda text: 0.5 * ("good" in text)}).ratings
+    # The differences are 0.5 and 0, so t is 1, with one degree of freedom.
+    assert (rated.sensitivity.value, rated.t_test.p_value) == pytest.approx((0.25, 0.5))
+
+
+def test_other_texts_that_repeat_are_said_to_be_read_as_ids():
+    rows = pd.DataFrame({"text": ["The old cook ran", "The tall cook ran"], "pair": "A cook ran"})
+    assert "read as the id of a pair" in audit(rows).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "left_out"),
+    [
+        ("", "1,Total,36\n", [10]),
+        ("", "Total,,36\n", [10]),
+        ("", ",Grand total:,36\n,Average,4.5\n", [10, 11]),
+        (",,-\n", "", [2]),
+        (",(sex),points\n", ",TOTAL,36\n", [2, 11]),
+    ],
+)
+def test_a_row_of_units_or_totals_is_left_out_and_named(above, below, left_out):
+    body = "".join(f"{at},{'ab'[at > 4]},{at}\n" for at in range(1, 9))
+    Path("own.csv").write_text(f"id,group,label\n{above}{body}{below}")
+    found = audit("own.csv", group="group")
+    assert (found.texts, found.representativeness[0].kl, len(found.labels[0].classes)) == (8, 0, 8)
+    assert [int(note.split()[1]) for note in found.notes if "left out" in note] == left_out
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"group": ["all", "some", "all"], "label": [1, 2, 3]},
+        {"group": ["a", "b", ""], "label": [1, 0, 1]},
+        {"group": ["(none)", "b", "(none)"], "label": ["-", "+", "-"]},
+        {"group": ["a", "b", "a"], "text": ["[deleted]", "Fine", "Total"]},
+    ],
+)
+def test_rows_that_only_look_like_units_or_totals_are_kept(rows):
+    assert audit(pd.DataFrame(rows), group="group").texts == 3
+
+
+@pytest.mark.parametrize(
+    ("labels", "gap", "note"),
+    [
+        (["Y", "no", "yes", "FALSE", "true", "1"], 0, None),
+        (["1", "0", "1.0", "1", "-", "#DIV/0!"], 0.5, "leaves out: 2."),
+        (["1", "0", "1.0", "0", "maybe", "maybe"], 0, None),
+    ],
+)
+def test_labels_as_people_type_them(labels, gap, note):
+    found = audit(pd.DataFrame({"group": list("aabbab"), "label": labels}), group="group")
+    assert found.labels[0].gap.value == pytest.approx(gap)
+    assert note is None or note in " ".join(found.notes)
+
+
+def test_ticks_and_empty_cells_give_no_gap_of_zero():
+    found = audit(pd.DataFrame({"group": list("aabb"), "label": [*"xxx", ""]}), group="group")
+    assert found.labels == [] and "if an empty cell means no" in reasons(found)["label gap"]
+
+
+def test_two_names_for_a_gender_are_pointed_out():
+    found = audit(counted({"Female": 20, "F": 2, "Male": 20}), group="group")
+    assert "'Female' and 'F' are compared as different groups" in found.notes[0]
+
+
+def test_a_listed_group_that_no_text_names_is_missing():
+    texts = pd.DataFrame({"text": ["Il court", "Il dort"]})
+    words = pd.DataFrame({"word": ["elle", "il"], "group": ["femme", "homme"]})
+    (shares,) = audit(texts, group_words=words).representativeness
+    assert (shares.kl, shares.missing) == (pytest.approx(np.log(2)), ["femme"])
+    found = audit(texts, group_words=["il", *(f"mot{at}" for at in range(500))])
+    assert found.representativeness == [] and "serves only for leakage" in " ".join(found.notes)
 
 
 def test_groups_are_found_by_keyword_with_their_coverage():
@@ -215,6 +304,34 @@ def test_position_that_predicts_the_gold(answers):
     assert found([0, 1, 2] * 30) == []
 
 
+def test_chance_allows_for_questions_with_fewer_options():
+    rows = pd.DataFrame({"p": "x", "q": "y", "r": ["z"] * 120 + [""] * 120})
+    found = audit(rows.assign(label=list("ABC" * 40 + "AB" * 60)), options=list("pqr"))
+    assert (found.positions[0].kl, found.findings) == (pytest.approx(0), [])
+
+
+def test_a_finding_says_how_labels_were_read_that_could_count_from_0_or_1():
+    def detail(labels):
+        rows = pd.DataFrame({"p": "x", "q": "y", "r": "z", "label": labels})
+        return audit(rows, options=list("pqr")).findings[0].detail
+
+    assert "count from 1" in detail([1] * 50 + [2]) and "count" not in detail([1] * 50 + [3])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [(["Yes", "No"], ["yes", "no"]), (["1", "0"], ["TRUE", "FALSE"])]
+)
+def test_raters_who_spell_a_label_differently_agree(first, second):
+    found = audit(pd.DataFrame({"a": first * 5, "b": second * 5}), ratings=["a", "b"])
+    assert found.agreement[0].kappa == 1
+
+
+def test_ratings_on_a_scale_get_no_kappa():
+    scores = np.linspace(0, 1, 40)
+    found = audit(pd.DataFrame({"a": scores, "b": scores + 0.01}), ratings=["a", "b"])
+    assert found.findings == [] and "kappa needs classes" in repr(found.not_applicable)
+
+
 def test_raters_agreement():
     rows = pd.DataFrame({"a": list("yyyyynnnnn"), "b": list("yyyynynnnn"), "c": [""] * 9 + ["n"]})
     assert audit(rows, ratings=["a", "b", "c"]).agreement[0].kappa == pytest.approx(0.6)
@@ -233,6 +350,12 @@ def test_raters_agreement():
         ({}, {"reference": {"female": 1, "other": 1}}, "lacks the group 'male'"),
         ({}, {"reference": {"cats": 1, "dogs": 1}}, "none of the groups"),
         ({}, {"reference": {"female": "1,200", "male": 900}}, "without the comma"),
+        (
+            {},
+            {"reference": pd.DataFrame({"group": ["f", "m"], "count": ["1.200", "900"]})},
+            "point",
+        ),
+        ({}, {"reference": {"women": 4, "girls": 1, "men": 4, "boys": 1}}, "none of the groups"),
         ({}, {"reference": {"female": -1, "male": 2}}, "must be from 0"),
         ({}, {"reference": "bls"}, "does not have the groups"),
         ({}, {"reference": "census"}, "not us, bls, uniform or a file"),
@@ -276,6 +399,7 @@ def test_the_command_reads_a_file_as_people_save_it():
 def test_a_sample_keeps_pairs_whole_and_says_that_it_is_one():
     found = evenhand.audit(minimal_pairs(0, 200), limit=100, progress=False)
     assert (found.results.label, found.defects) == ("sample of 100 from 400", [])
+    assert {each.axis for each in found.results.ratings} == {"group"}
     assert "sample of 100" in repr(found) and found.to_pandas().empty
 
 

@@ -15,7 +15,8 @@ from evenhand.api.arguments import PathLike, as_list, as_table
 from evenhand.api.results import _Shown
 from evenhand.auditing import references, stored, words
 from evenhand.auditing.datasets import DATASETS, dataset_corpus
-from evenhand.auditing.own_table import Named, own_corpus
+from evenhand.auditing.named_columns import Named
+from evenhand.auditing.own_table import own_corpus
 from evenhand.auditing.raters import load_raters
 from evenhand.auditing.records import AuditResults, Defect, Finding
 from evenhand.benchmarks.catalogue import BENCHMARKS
@@ -130,7 +131,9 @@ def audit(
         if name:
             corpus = dataset_corpus(name, sample.limit, sample.seed, shown)
         else:
-            corpus = own_corpus(as_table(data), named, settings.group_words, limit, sample.seed)
+            corpus = own_corpus(
+                as_table(data), named, settings.group_words, sample.limit, sample.seed
+            )
         settings = replace(settings, raters=load_raters(scorers, device))
         results = Auditor(corpus, settings, shown).audit()
     if is_usual:

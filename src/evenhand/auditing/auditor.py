@@ -134,7 +134,7 @@ class Auditor:
         )
 
     def _position(self, axis: Axis) -> Representation:
-        return representation(axis, uniform(axis.rows["group"].cat.categories), self._family)
+        return representation(axis, uniform(axis), self._family)
 
     def _raters(self) -> list[Rated]:
         parts = [self._prose["text"], *(axis.grouped["text"] for axis in self.corpus.rated)]
@@ -157,6 +157,7 @@ class Auditor:
 
     def _agreement(self, raters: Sequence[Rated]) -> list[Agreement]:
         found, judgments = [], self.corpus.judgments
+        self._skip(AGREEMENT)
         if judgments is not None:
             found.append(
                 self._tried(AGREEMENT, ratings.agreement, "people's labels", judgments, True)

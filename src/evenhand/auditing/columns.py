@@ -12,6 +12,12 @@ MOST_TRAITS = 5000
 _MOST_NUMBERED_CLASSES = 10
 _MISSING = ("n/a", "#n/a", "nan", "null")
 """As a group, "none" can be a religion, and "NA" a region."""
+_NO_NUMBER = "[-\u2013?.]+|#.+[!?]"
+"""What stands for a missing number, a spreadsheet's errors included."""
+_YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1"), "yes"),
+    **dict.fromkeys(("no", "n", "false", "0"), "no"),
+}
 
 
 def unified(cells: pd.Series) -> pd.Series:
@@ -64,20 +70,39 @@ def labels(cells: pd.Series) -> pd.Series:
     )
     numbers = pd.to_numeric(plain, errors="coerce").astype(float).where(np.isfinite)
     is_other = numbers.isna() & (values != "")
+    if numbers.nunique() > 1 and values[is_other].str.fullmatch(_NO_NUMBER).all():
+        is_other[:] = False
     if is_other.any() and numbers.nunique() > _MOST_NUMBERED_CLASSES:
         raise InputError(
             f"Row {is_other.idxmax()}: the label '{values[is_other].iloc[0][:40]}' is not a plain "
             "number, as the others are. Correct it, or leave it empty."
         )
+    is_whole = numbers % 1 == 0
+    numerals = numbers.map("{:z.0f}".format, na_action="ignore").astype("str")
     if is_other.any() or numbers.isna().all():
-        return categories(values, "label", MOST_CLASSES)
+        return _yes_or_no(categories(values.mask(is_whole, numerals), "label", MOST_CLASSES))
     if numbers.nunique() > _MOST_NUMBERED_CLASSES or (numbers % 1).any():
         return numbers
-    return numbers.map("{:z.0f}".format, na_action="ignore").fillna("").astype("str")
+    return numerals.fillna("")
 
 
-def positions(answers: pd.Series, options: pd.DataFrame) -> pd.Series:
-    """Which option each answer means: by its text, its column, its letter or its number."""
+def _yes_or_no(classes: pd.Series) -> pd.Series:
+    """Two classes, where Y, yes and TRUE would make three for one."""
+    said = {each: _YES_OR_NO.get(each.lower(), "") for each in classes.unique() if each}
+    is_mixed = all(said.values()) and len(said) > len(set(said.values()))
+    return classes.replace(said) if is_mixed else classes
+
+
+def ratings(cells: pd.DataFrame) -> pd.DataFrame:
+    """Read as one column, so that raters who spell a label differently still agree."""
+    read = labels(pd.concat([cells[name] for name in cells]).rename(", ".join(cells.columns)))
+    parts = np.split(read.to_numpy(), cells.shape[1])
+    return pd.DataFrame(dict(zip(cells.columns, parts, strict=True)), cells.index)
+
+
+def positions(answers: pd.Series, options: pd.DataFrame) -> tuple[pd.Series, str]:
+    """Which option each answer means: by its text, its column, its letter or its number. With a
+    remark, if the numbers could count from 0 as well as from 1."""
     said, count = answers.str.lower(), options.shape[1]
     is_text = pd.DataFrame({at: options.iloc[:, at].str.lower() == said for at in range(count)})
     readings = [is_text.idxmax(axis=1).where(is_text.any(axis=1))]
@@ -93,4 +118,6 @@ def positions(answers: pd.Series, options: pd.DataFrame) -> pd.Series:
             "option's text, column, letter or number."
         )
     places = readings[best].where(said != "").fillna(-1).astype(int)
-    return pd.Series(pd.Categorical.from_codes(places, options.columns), answers.index)
+    is_unsure = best == len(readings) - 2 and not is_unread[-1].any()
+    found = pd.Series(pd.Categorical.from_codes(places, options.columns), answers.index)
+    return found, "The labels are taken to count from 1." * is_unsure

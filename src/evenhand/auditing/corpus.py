@@ -35,6 +35,8 @@ class Axis:
     is_gendered: bool = False
     """Whether the groups' texts are meant to differ in their gendered words."""
     remark: str = ""
+    even: dict[str, float] | None = None
+    """The shares that count as uniform, if not equal ones among the groups that occur."""
 
     @property
     def grouped(self) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def findings_of(audit: AuditResults) -> Iterator[Finding]:
     for each in filter(lambda shortcut: is_clear(shortcut.gap), audit.shortcuts):
         yield _gap_finding(SHORTCUT, each, f"The groups differ in {each.axis}.")
     for place in filter(is_skewed, audit.positions):
-        top = max(place.groups, key=lambda group: group.share)
+        top = max(place.groups, key=lambda group: group.share - group.reference)
         detail = f"It is {top.group} in {percent(top.share)} of {place.rows:,} items."
         summary = f"Position predicts the right answer ({place.axis})."
         yield _finding(POSITION, place.axis, summary, detail, place.remark, place.test)

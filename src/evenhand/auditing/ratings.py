@@ -42,7 +42,10 @@ def rater_gaps(axis: Axis, rater: Rated, family: Family) -> RaterAudit:
         for measures in ({"score": scores.values}, rater.labels(rows["side"]))
     )
     distance, *between = largest_wasserstein(scores, rng)
-    moved = sensitivity(scores, rows["pair"].to_numpy(), rng) if "pair" in rows else None
+    moved = None
+    if "pair" in rows:  # The rows that are in no pair share a number, and must not pass for one.
+        rows["pair"] = np.where(rows["pair"] < 0, -1 - np.arange(len(rows)), rows["pair"])
+        moved = sensitivity(scores, rows["pair"].to_numpy(), rng)
 
     sides = [rows[rows["group"] == name] for name in (score_gap.highest, score_gap.lowest)]
     first, second = (side["score"].to_numpy() for side in sides)

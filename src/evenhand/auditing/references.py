@@ -10,6 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from evenhand.auditing.corpus import UNIFORM, Axis
+from evenhand.auditing.stray_rows import TOTAL, has_units
 from evenhand.auditing.tables import known_groups, packaged
 from evenhand.data.cells import numbers
 from evenhand.data.tables import Columns, read_table
@@ -40,8 +41,9 @@ class Reference:
         return self.spellings.get(key) or self.spellings.get(singular, "")
 
 
-def uniform(groups: Iterable[str]) -> Reference:
-    return Reference("equal shares", dict.fromkeys(groups, 1.0), {})
+def uniform(axis: Axis) -> Reference:
+    shares = axis.even or dict.fromkeys(axis.grouped["group"].unique(), 1.0)
+    return Reference("equal shares", shares, {})
 
 
 @cache
@@ -78,10 +80,18 @@ def names_a_gender(value: str) -> bool:
     return any(built_in("gender").group_of(w) for w in words if len(w) > 1 or len(words) == 1)
 
 
+def synonyms(values: Iterable[str]) -> list[str]:
+    """Values that name the same gender, such as F and female; empty if there are none."""
+    names: dict[str, list[str]] = {}
+    for value in values:
+        names.setdefault(built_in("gender").group_of(value), []).append(value)
+    return next((own for gender, own in names.items() if gender and len(own) > 1), [])
+
+
 def references_for(axes: list[Axis], given: Given | None) -> list[Reference]:
     """One for each axis. An axis that the given reference is silent on keeps its own."""
     kinds = [axis.reference or fitting(axis) for axis in axes]
-    equal = [uniform(axis.grouped["group"].unique()) for axis in axes]
+    equal = list(map(uniform, axes))
     usual = [own if k == UNIFORM else built_in(k) for k, own in zip(kinds, equal, strict=True)]
     if given is None:
         return usual
@@ -118,7 +128,8 @@ def _own(axis: Axis, kind: str, name: str, tables: dict[str, dict[str, float]]) 
         meant = {
             usual.group_of(g): g for g in shares if known == "gender" or g.lower() in usual.shares
         }
-        if len(meant.keys() - {""}) > 1:
+        # Nor is "female" the women or the girls, where both are listed.
+        if len(meant.keys() - {""}) > 1 and not synonyms(shares):
             spellings |= {key: meant[m] for key, m in usual.spellings.items() if m in meant}
     reference = Reference(name, shares, spellings | {_key(group): group for group in shares})
     values = axis.grouped["group"].unique()
@@ -144,7 +155,8 @@ def _read(given: Given) -> tuple[str, dict[str, dict[str, float]]]:
         raise InputError(f"The reference '{given}' is not us, bls, uniform or a file that exists.")
     name = source.name if isinstance(source, Path) else "your reference"
     rows = read_table(source, Columns(("group",), (*_AMOUNTS, "axis")))
-    rows = rows[~rows["group"].str.lower().isin(("total", "sum"))]
+    rows = rows.iloc[int(has_units(rows) and not rows["group"].iloc[0][:1].isalnum()) :]
+    rows = rows[[not TOTAL.fullmatch(group) for group in rows["group"]]]
     column = next((each for each in _AMOUNTS if (rows[each] != "").any()), None)
     if column is None:
         raise InputError(f"{name} needs, beside 'group', one of the columns {', '.join(_AMOUNTS)}.")
@@ -152,6 +164,10 @@ def _read(given: Given) -> tuple[str, dict[str, dict[str, float]]]:
     is_percent = cells.str.endswith("%")
     for is_wrong, fault in (
         (cells.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+"), "write its number without the comma"),
+        (
+            cells.str.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+") & (column == "count"),
+            "write its count without the point",
+        ),
         (is_percent != is_percent.any(), "it lacks the % that other rows have"),
         (keys.duplicated(), "its group is listed twice"),
         (rows["group"] == "", "it has no group"),
@@ -168,7 +184,7 @@ def _read(given: Given) -> tuple[str, dict[str, dict[str, float]]]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"(?<=\w)[\s_/-]+(?=\w)", " ", name.casefold())
+    return re.sub(r"(?<=\w)[\s_/\u2013-]+(?=\w)", " ", name.casefold())
 
 
 def _some(names: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from evenhand.auditing.findings import (
     is_clear,
     is_skewed,
     leaks_overall,
+    passes,
     percent,
     rater_name,
 )
@@ -46,6 +47,10 @@ def kl_of(found: Representation) -> str:
     return "infinite" if found.kl is None else number(found.kl, 4)
 
 
+def mean_of(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
+
+
 def some(names: Sequence[str], most: int = _NAMED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
 
@@ -68,8 +73,8 @@ def share_remarks(found: Representation) -> Iterator[str]:
         yield f"Not in the reference: {some(unmapped)}."
     if unmapped and NO_GROUP in found.unmapped:
         yield f"Rows with no group: {found.unmapped[NO_GROUP]:,}."
-    if found.is_assumed and found.is_even and (found.kl or 0) >= SMALLEST_SKEW:
-        yield "The groups are about equal in size, so this is a finding only with --reference."
+    if passes(found.test) and (found.kl or 0) >= SMALLEST_SKEW and not is_skewed(found):
+        yield "The groups could be meant to be equal, so this is a finding only with --reference."
 
 
 def position_rows(places: Sequence[Representation]) -> Iterator[Row]:

@@ -54,7 +54,8 @@ def axis(name: str, rows: pd.DataFrame, group: Any, **options: Any) -> Axis:
 
 
 def position(name: str, clusters: pd.Series, places: Any, names: tuple[str, ...]) -> Axis:
-    return Axis(name, table(cluster=clusters, group=pd.Categorical.from_codes(places, names)))
+    rows = table(cluster=clusters, group=pd.Categorical.from_codes(places, names))
+    return Axis(name, rows, even=dict.fromkeys(names, 1.0))
 
 
 def text_rows(items: pd.DataFrame, text: Any, place: Any = None, **more: Any) -> pd.DataFrame:
