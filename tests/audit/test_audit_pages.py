@@ -50,6 +50,14 @@ def test_every_chart_is_drawn_to_scale_and_other_peoples_text_stays_text(visit):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         for marks in ("#kl-chart i", ".bar i", ".box", ".grid td.even", ".pairs i", ".graph path"):
             assert max(widths(page, marks)) > 10, marks
+        cut = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)"
+        assert page.locator(".bars td.figure").evaluate_all(cut) == []
+
+
+def test_a_large_mean_label_is_written_out():
+    rows = pd.DataFrame({"group": list("aabb"), "label": [52_000.5, 54_000, 60_000, 62_000]})
+    page = evenhand.audit(rows, group="group", progress=False).write_report().read_text()
+    assert ">53,000<" in page and ">61,000<" in page
 
 
 def test_a_runs_report_shows_the_findings_on_its_data_with_no_data_at_hand(
