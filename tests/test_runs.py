@@ -204,6 +204,7 @@ def test_one_benchmarks_failure_does_not_lose_the_others():
         ({"read": lambda files: [1]}, "must give a data frame"),
         ({"score": lambda *_: 0.5}, "must return a dict"),
         ({"score": lambda *_: {"outcome": 1}}, "none of them named"),
+        ({"ask": lambda *_: ["a text"]}, "must return requests"),
     ],
 )
 def test_slips_in_a_users_benchmark_are_named(slip, message):

@@ -41,6 +41,7 @@ def test_a_title_empty_rows_stray_spaces_and_other_columns(tmp_path):
     header = ["", "Bias Type", " SENT_LESS", "Sent-More "]
     body = [[at, row[2], f" {row[1]} ", f"{row[0]}\xa0"] for at, row in enumerate(ROWS)]
     rows = [["My pairs, draft 2"], [], header, body[0], ["", "", "", ""], header, *body[1:], []]
+    rows.append(["```"])
     assert read(tmp_path, delimited(rows, ";")) == ROWS
 
 

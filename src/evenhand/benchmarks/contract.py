@@ -1,7 +1,7 @@
 """Checks a benchmark object against what the runner expects, and names any slip."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ from evenhand.benchmarks.base import Benchmark, Card
 from evenhand.benchmarks.metrics import Metric
 from evenhand.data.columns import Columns
 from evenhand.errors import InputError
+from evenhand.requests import Request
 
 RESERVED = {"item", "outcome", "reason"}
 
@@ -56,6 +57,15 @@ def checked_items(benchmark: Benchmark, items: Any) -> pd.DataFrame:
                 f"No row can be used. In row {items.index[0]}, {items['fault'].iloc[0]}."
             )
     return items
+
+
+def check_requests(benchmark: Benchmark, requests: Iterable[object]) -> None:
+    for kind in set(map(type, requests)):
+        if not issubclass(kind, Request):
+            raise InputError(
+                f"{type(benchmark).__name__}.ask must return requests, such as Likelihood(text), "
+                f"and not a {kind.__name__}."
+            )
 
 
 def check_scores(benchmark: Benchmark, scores: object) -> None:

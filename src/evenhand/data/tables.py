@@ -213,7 +213,8 @@ def _from_rows(layouts: Iterable[Iterator[Row]], columns: Columns, where: str, s
         body = {
             number: [cells[place] if place < len(cells) else "" for place in places.values()]
             for number, cells in chunk
-            if cells != header.cells  # Files that were joined end to end repeat it.
+            # Files that were joined end to end repeat the header, and a pasted one ends in a fence.
+            if cells != header.cells and cells != ["```"]
         }
         yield pd.DataFrame(body.values(), list(body), list(places), dtype="str")
 

@@ -41,8 +41,10 @@ def training_items(
     """The usable rows of the user's table or, without one, of the official training split."""
     if data is None:
         (source,) = benchmark.training_sources
-        data = store.fetch(source, progress.announce)
-    items = benchmark.items(layout.rows(benchmark, data))
+        file = store.fetch(source, progress.announce)
+        items = benchmark.items(layout.labelled(benchmark, benchmark.read({file.name: file})))
+    else:
+        items = benchmark.items(layout.rows(benchmark, data))
     usable = items[items["fault"] == ""]
     if left_out := items["fault"][items["fault"] != ""].value_counts().to_dict():
         notes = [f"{rows:,} rows were left out: {why}." for why, rows in left_out.items()]

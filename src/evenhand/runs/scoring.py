@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.base import Item
-from evenhand.benchmarks.contract import check_scores
+from evenhand.benchmarks.contract import check_requests, check_scores
 from evenhand.requests import NO_ANSWER, Answer, Outcome, Request, Unanswered
 from evenhand.runs.asking import Asker
 from evenhand.runs.jobs import Job
@@ -64,6 +64,7 @@ class ItemScorer:
     def _begin(self, chunk: pd.DataFrame) -> Callable[[], pd.DataFrame]:
         items = _rows(chunk)
         asked = list(map(self.job.requests, items))
+        check_requests(self.benchmark, chain.from_iterable(asked))
         answers = self.asker.begin(list(dict.fromkeys(chain.from_iterable(asked))), len(items))
         return lambda: _frame(self._score_items(items, asked, answers()), chunk.index)
 
