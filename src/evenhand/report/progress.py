@@ -78,7 +78,7 @@ class ConsoleProgress(Progress):
     def count(self, done: int, things: str) -> None:
         if self._is_live or time.monotonic() - self._logged >= _LOG_SECONDS:
             self._logged = time.monotonic()
-            self.announce(f"Read {done:,} {things}")
+            self.announce(f"{things.capitalize()} read: {done:,}")
 
     def close(self) -> None:
         self._live.stop()
