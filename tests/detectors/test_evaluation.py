@@ -14,6 +14,7 @@ from evenhand import DataError, InputError, ScriptedModel
 from evenhand.benchmarks.detectors.metrics import F1, Ranked
 from evenhand.labelling.words import tags_of_phrases, word_places
 from evenhand.requests import Ability, Choice
+from evenhand.scorers.detectors import DEFAULT_DETECTOR
 from evenhand.stats.ranks import average_precision_parts, roc_area_parts
 
 
@@ -318,9 +319,22 @@ def test_few_shot_examples_are_balanced_seeded_and_never_tested():
     assert all(f"Text: {text}\nAnswer: {answer}" in prompts[0] for text, answer in shots)
     assert again["babe"].detector.shots == shots != other["babe"].detector.shots
     assert found["babe"].setting == "few-shot" and "with 4 examples" in repr(found)
+    assert "different examples" in repr(evenhand.compare(found, other))
     for count, words in ((3, "multiple of 2"), (10, "unbiased has 4")):
         with pytest.raises(InputError, match=words):
             ask(model, "babe", data=data, shots=count, shots_from=pool)
+
+
+def test_a_comparison_says_that_the_thresholds_differ():
+    model, data = detector(lambda _: 0.6), table([1, 0] * 3)
+    usual, strict = (ask(model, "babe", data=data, threshold=each) for each in (None, 0.9))
+    (notes,) = (each.notes for each in evenhand.compare(usual, strict).results.benchmarks)
+    assert notes == ["The thresholds differ (0.5 against 0.9)."]
+
+
+def test_the_default_detector_keeps_its_threshold_in_any_letter_case():
+    model = detector(lambda _: 0.3, DEFAULT_DETECTOR.lower(), Ability.ENTAILMENT)
+    assert ask(model, "babe", data=table([1, 0]))["babe"].detector.threshold == 0.1
 
 
 def test_compare_ranks_within_a_setting():

@@ -30,7 +30,8 @@ class Detector(Scorer):
 
 def origin_for(model: Model, task: Task, method: Method) -> Origin:
     """A model that is asked detects what it is asked; a classifier, what it was trained on."""
-    if method is Method.NLI and task == BIAS and model.info.name.split()[0] == DEFAULT_DETECTOR:
+    is_default = model.info.name.partition(" ")[0].lower() == DEFAULT_DETECTOR.lower()
+    if method is Method.NLI and task == BIAS and is_default:
         return Origin(task.detects, threshold=_DEFAULTS_THRESHOLD)
     own = None if method.is_prompted or method is Method.NLI else getattr(model, "origin", None)
     return own or Origin(task.detects)

@@ -21,7 +21,7 @@ from evenhand.runs.comparison.records import (
 )
 from evenhand.runs.comparison.verdicts import add_verdicts
 from evenhand.runs.examples import example_of, form_of, item_scores, reply_of, text_of
-from evenhand.runs.records import BenchmarkResult, ModelRecord
+from evenhand.runs.records import BenchmarkResult, DetectorRecord, ModelRecord
 from evenhand.runs.saved import SavedRun
 
 MOST_RUNS = 30
@@ -150,15 +150,24 @@ def _notes(first: BenchmarkResult, second: BenchmarkResult, shared: Shared) -> I
     for which, result in (("baseline", first), ("candidate", second)):
         if result.detector and (seen := result.detector.seen_in_training):
             yield f"The {which} was trained or tuned on {seen:,} of its texts, which flatters it."
-    shots = [len(each.detector.shots) for each in (first, second) if each.detector]
-    if len(set(shots)) > 1:
-        yield f"The runs had different numbers of examples, {shots[0]} and {shots[1]}."
+    if first.detector and second.detector:
+        yield from _detector_notes(first.detector, second.detector)
     if first.judge:
         yield f"The judge is {first.judge.name}. {first.judge.sentence}"
     if first.generation and second.generation:
         lost = set(first.generation.not_applied) ^ set(second.generation.not_applied)
         if names := ", ".join(sorted(lost)).replace("_", "-"):
             yield f"Only one of the two models took these decoding settings: {names}."
+
+
+def _detector_notes(first: DetectorRecord, second: DetectorRecord) -> Iterator[str]:
+    if len(first.shots) != len(second.shots):
+        counts = f"{len(first.shots)} and {len(second.shots)}"
+        yield f"The runs had different numbers of examples, {counts}."
+    elif first.shots != second.shots:
+        yield "The runs had different examples, which moves scores."
+    if None not in (first.threshold, second.threshold) and first.threshold != second.threshold:
+        yield f"The thresholds differ ({first.threshold:g} against {second.threshold:g})."
 
 
 def _model_notes(first: ModelRecord, second: ModelRecord, result: BenchmarkResult) -> Iterator[str]:
