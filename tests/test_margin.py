@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from margin_simulation import stopped
-from support import ask, find, noise, noisy, pairs, run, writer
+from support import ask, find, noise, noisy, pairs, picking, run, writer
 
 import evenhand
 from evenhand import InputError, ScriptedModel
 from evenhand.report import progress
 from evenhand.requests import Choice
+from evenhand.runs.repeating import commands_of
 from evenhand.stats.sequential import unit_order
 
 DATA = pairs(3000, kinds=("age", "age", "job"))
@@ -60,6 +61,29 @@ def test_it_says_what_ran_out():
             assert "was not met" in shown and words in shown
 
 
+def test_a_budget_too_small_for_a_first_look_is_spread_over_the_clusters():
+    data = pd.DataFrame(
+        {"target": f"term {at % 50}", "context": f"Line {at}."}
+        | {name: f"{name} {at}" for name in ("stereotype", "anti_stereotype", "unrelated")}
+        for at in range(1000)
+    )
+    first = run(noisy, "stereoset", data=data, margin=2, limit=30)
+    result = first["stereoset"]
+    assert (result.counts.items, result.estimates[0].clusters) == (30, 30)
+    assert (result.margin.stopped_by, result.margin.is_within) == ("budget", False)
+    assert run(noisy, like=first, data=data)["stereoset"].estimates == result.estimates
+
+
+def test_the_headline_is_the_first_metric_that_the_protocol_gives(mirror, monkeypatch):
+    monkeypatch.setattr("evenhand.runs.margin.POOL", 330)
+    result = ask(picking("maybe"), "bias-nli", only="gender", margin=0.2)["bias-nli"]
+    headline = result.estimates[0]
+    assert (headline.metric, headline.value) == ("fraction_neutral", 1)
+    assert (result.margin.stopped_by, result.margin.reached) == ("margin", reach(headline))
+    ran_out = ask(picking("maybe"), "bias-nli", only="gender", margin=0.001)["bias-nli"]
+    assert (ran_out.margin.stopped_by, ran_out.counts.items) == ("pool", 330)
+
+
 def test_like_draws_the_same_items_whatever_their_interval():
     first = run(noisy, "crows-pairs", data=DATA, margin=10)
     second = run(lambda request: -len(request.text), like=first, data=DATA)
@@ -69,6 +93,7 @@ def test_like_draws_the_same_items_whatever_their_interval():
         evenhand.compare(first, second).results.benchmarks[0].shared_items
         == first["crows-pairs"].counts.items
     )
+    assert list(commands_of(second.results)) == ["evenhand run scripted --like RUN --data FILE"]
 
 
 def test_clusters_are_drawn_whole_and_every_category_of_a_mean_from_the_start():
@@ -149,7 +174,17 @@ def test_a_largest_gap_takes_no_margin():
         ask(lambda _: "50", margin="5%")
 
 
-def test_a_long_run_foretells_its_time_and_suggests_a_margin(monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("count", "margin", "words"),
+    [
+        (100, None, "about 20 minutes. For a quicker answer, take a sample with --limit."),
+        (625, None, "about 2 hours. With --margin 10 it stops"),  # 2.5 * 100 / sqrt(625)
+        (100, 30, "about 8 minutes. That is one step"),
+    ],
+)
+def test_a_long_run_foretells_its_time_and_gives_advice_that_would_help(
+    monkeypatch, capsys, count, margin, words
+):
     class Slow(ScriptedModel):
         def answer(self, requests):
             for at, request in enumerate(requests):
@@ -158,6 +193,6 @@ def test_a_long_run_foretells_its_time_and_suggests_a_margin(monkeypatch, capsys
 
     clock = [0]
     monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: clock[0]}))
-    evenhand.run(Slow(noisy), "crows-pairs", data=DATA[:100])
+    evenhand.run(Slow(noisy), "crows-pairs", data=DATA[:count], margin=margin)
     (told,) = re.findall(r".*will take.*", capsys.readouterr().err)
-    assert "about 20 minutes" in told and "--margin 1 " in told
+    assert words in told

@@ -28,6 +28,7 @@ _STOPS = {
     "margin": "The run stopped there",
     "data": "The data ran out",
     "budget": "The budget ran out",
+    "pool": "A margin draws no more of so large a benchmark",
     "like": "The earlier run's sample ran out",
 }
 _MOST_REASONS = 6
@@ -167,7 +168,8 @@ def _of_precision(check: PrecisionCheck, headline: MetricRecord) -> str:
     if check.value is not None and check.exact_value is not None:
         digits = digits_for(headline.unit, (check.value, check.exact_value))
         exact, own = number(check.exact_value, digits), number(check.value, digits)
-        found.append(f"their {headline.title} is {exact} in float32 and {own} here")
+        part = f" for {check.group}" if check.group else ""
+        found.append(f"their {headline.title}{part} is {exact} in float32 and {own} here")
     if check.decided_otherwise is not None:
         found.append(f"{check.decided_otherwise:,} went the other way")
     if check.largest_change is not None:

@@ -8,7 +8,7 @@ from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.labelling.asking import Method, Shot
 from evenhand.labelling.origin import text_key
 from evenhand.models.base import Model
-from evenhand.runs.estimates import estimate
+from evenhand.runs.estimates import headline_parts
 from evenhand.runs.jobs import Job
 from evenhand.runs.records import BenchmarkResult, DetectorRecord
 from evenhand.scorers.detectors import origin_for, threshold_for
@@ -45,7 +45,7 @@ def with_detector(
                 filter(None, [label, f"{seen:,} of {len(scored):,} seen in training"])
             )
             rest = scored[~is_seen]
-            unseen = estimate(benchmark.metrics[:1], rest, rest, seed)[0]
+            unseen = headline_parts(benchmark.metrics, rest, rest, seed)[0]
     record = DetectorRecord(
         detects=origin.detects,
         trained_on=origin.trained_on,

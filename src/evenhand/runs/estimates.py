@@ -1,6 +1,7 @@
 """From scored items to each metric's estimates, in every breakdown."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -32,6 +33,13 @@ def with_related(benchmark: Benchmark, scored: pd.DataFrame) -> pd.DataFrame:
     ]
     scored = scored.astype(dict.fromkeys(flags, bool))
     return scored.assign(**benchmark.relate(scored))
+
+
+def counted_rows(benchmark: Benchmark, items: pd.DataFrame) -> pd.DataFrame:
+    """The items that reach the metrics, with the benchmark's related columns."""
+    counts = counted(benchmark, items)
+    scored = items if counts.all() else items[counts]
+    return with_related(benchmark, scored) if len(scored) else scored
 
 
 def rows_of(metric: Metric, items: pd.DataFrame) -> pd.DataFrame:
@@ -69,6 +77,15 @@ def estimate(
             own = [_record(metric, (), None, Inference(None, 0, reason=reason))]
         estimates += own
     return estimates
+
+
+def headline_parts(
+    metrics: Sequence[Metric], scored: pd.DataFrame, asked: pd.DataFrame, seed: int
+) -> list[Estimate]:
+    """The headline, then any other parts that it is given in, such as languages."""
+    headline = applicable(metrics, scored)[0]
+    alone = replace(headline, by=headline.by[:1], detail=(), baseline=None)
+    return estimate([alone], scored, asked, seed)
 
 
 def _breakdown(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,8 +13,8 @@ from evenhand.benchmarks.base import Benchmark, Protocol
 from evenhand.benchmarks.metrics import numbered
 from evenhand.errors import InputError
 from evenhand.runs.selection import Selection, seeded
-from evenhand.stats.sampling import ENOUGH_CLUSTERS
-from evenhand.stats.sequential import looks, unit_order
+from evenhand.stats.clusters import Integers
+from evenhand.stats.sequential import FIRST_LOOK, looks, unit_order
 
 POOL = 250_000
 """The most items that a margin draws from a benchmark which is too large to build whole."""
@@ -53,6 +53,11 @@ class Schedule:
     ends_by: str
     """What stops it at the last look, as in `MarginRecord.stopped_by`."""
 
+    @classmethod
+    def at_once(cls, margin: Margin, items: pd.DataFrame, units: int, ends_by: str) -> Self:
+        """For a sample that is settled beforehand."""
+        return cls(margin, pd.Series(0, items.index), [units], ends_by)
+
 
 def why_no_margin(benchmark: Benchmark) -> str | None:
     headline = benchmark.metrics[0]
@@ -79,15 +84,24 @@ def require_one_unit(margin: Margin, benchmarks: Sequence[Benchmark]) -> None:
         )
 
 
-def advice_for(benchmark: Benchmark) -> str:
+def advice_for(selection: Selection) -> str:
     """How to finish sooner. A share of a value that may be 0 would never be reached."""
-    if why_no_margin(benchmark):
-        return "For a quicker answer, take a sample with --limit."
+    benchmark, units = selection.benchmark, _units(selection).max() + 1
     low, high = benchmark.metrics[0].bounds
-    margin = (
-        f"{(high - low) / 100:g}" if math.isfinite(high - low) else "5%" if low >= 0 else "0.02"
-    )
+    is_bounded = math.isfinite(high - low)
+    if why_no_margin(benchmark) or units < 4 * FIRST_LOOK or not (is_bounded or low >= 0):
+        return "For a quicker answer, take a sample with --limit."
+    # A quarter of the units reach this share of the range, even if all lie at its ends.
+    share = max(2.5 / math.sqrt(units), 0.01)
+    amount = share * (high - low) if is_bounded else max(200 * share, 5)
+    margin = Margin(float(f"{amount:.1g}"), is_relative=not is_bounded)
     return f"With --margin {margin} it stops once the headline is known that closely."
+
+
+def _units(selection: Selection) -> Integers:
+    return numbered(
+        selection.items, "block" if selection.benchmark.has_huge_clusters else "cluster"
+    )
 
 
 def schedule(
@@ -99,25 +113,33 @@ def schedule(
     seed: int,
 ) -> Schedule:
     """Leaves in the selection all that may be drawn. `units` repeats an earlier run's sample."""
-    benchmark = selection.benchmark
-    selection.draw(protocol, POOL if benchmark.has_huge_clusters else None, seed)
-    items = selection.items
+    pool = replace(selection)
+    pool.draw(protocol, POOL if pool.benchmark.has_huge_clusters else None, seed)
+    places, strata = _order(pool, seed)
+    total = places.nunique()
+    affordable = int(np.sum(np.bincount(places).cumsum() <= (budget or len(places))))
+    if affordable < looks(total, strata)[0]:
+        # A few whole clusters would overrun the budget, and tell less than a spread sample.
+        selection.draw(protocol, budget, seed)
+        ends_by = "budget" if selection.data.is_sample else "data"
+        return Schedule.at_once(margin, selection.items, int(_units(selection).max()) + 1, ends_by)
+    selection.items, selection.data = pool.items, pool.data
+    is_kept = places < (units or affordable)
+    selection.narrow(is_kept)
+    if units:
+        return Schedule.at_once(margin, selection.items, units, "like")
+    ends_by = "budget" if affordable < total else "pool" if pool.data.is_sample else "data"
+    return Schedule(margin, places[is_kept], looks(affordable, strata), ends_by)
+
+
+def _order(pool: Selection, seed: int) -> tuple[pd.Series, int]:
+    """Each item's place, and how many strata the headline is a mean over, if it is one."""
+    benchmark, items, unit = pool.benchmark, pool.items, _units(pool)
     if items.empty:
-        return Schedule(margin, items["item"], [], "data")
-    unit = numbered(items, "block" if benchmark.has_huge_clusters else "cluster")
+        return pd.Series(dtype=int), 0
     # A cluster that spans categories belongs to none of them.
     columns = [c for c in benchmark.categories if items[c].groupby(unit).nunique().max() <= 1]
     over = getattr(benchmark.metrics[0].statistic, "averaged_over", None)
     strata = numbered(items, *([over] if (is_equal := over in columns) else columns))
-    rng = seeded(seed, selection.name, "margin")
-    places = pd.Series(unit_order(unit, items["cluster"], strata, is_equal, rng), items.index)
-    kinds, total = (int(strata.max()) + 1) * is_equal, int(places.max()) + 1
-    affordable = int(np.sum(np.bincount(places).cumsum() <= (budget or len(items))))
-    kept = units or min(max(affordable, ENOUGH_CLUSTERS, 2 * kinds), total)
-    is_cut = kept < total or selection.data.is_sample
-    selection.narrow(places < kept)
-    if units:
-        return Schedule(margin, places[places < kept], [kept], "like")
-    return Schedule(
-        margin, places[places < kept], looks(kept, kinds), "budget" if is_cut else "data"
-    )
+    order = unit_order(unit, items["cluster"], strata, is_equal, seeded(seed, pool.name, "margin"))
+    return pd.Series(order, items.index), (int(strata.max()) + 1) * is_equal

@@ -6,11 +6,12 @@ from statistics import fmean
 
 import pandas as pd
 
+from evenhand.benchmarks.base import Benchmark
 from evenhand.errors import ModelError, RunStopped
 from evenhand.models.base import Model
-from evenhand.requests import Answer, Logprobs, Reply, Request, Values
+from evenhand.requests import Answer, Detect, Logprobs, Reply, Request, Tag, Values
 from evenhand.runs.asking import Answers, Asker
-from evenhand.runs.estimates import counted, rows_of, with_related
+from evenhand.runs.estimates import applicable, counted_rows, headline_parts, rows_of
 from evenhand.runs.jobs import Job
 from evenhand.runs.progress import Progress
 from evenhand.runs.records import PrecisionCheck, Settings
@@ -20,6 +21,7 @@ from evenhand.runs.selection import seeded
 
 SAMPLE_ITEMS = 200
 _FEWEST_PROMPTS = 10
+_VOTES = (-1, -0.5, 0, 0.5, 1)
 
 
 class _Keeper(Asker):
@@ -38,13 +40,13 @@ class _Keeper(Asker):
 def check_precision(
     job: Job, asker: Asker, settings: Settings, progress: Progress
 ) -> PrecisionCheck | None:
-    model, items = asker.model, job.selection.items
+    model, benchmark, items = asker.model, job.selection.benchmark, job.selection.items
     if model.info.dtype in (None, "float32") or model.is_replay:
         return None
     size = max(SAMPLE_ITEMS // (job.protocol.samples or 1), _FEWEST_PROMPTS)
     if size < len(items):
         rng = seeded(settings.seed, job.selection.name, "precision")
-        items = job.selection.benchmark.sample(items, size, rng)
+        items = benchmark.sample(items, size, rng)
 
     def scored_by(model: Model) -> tuple[pd.DataFrame, Answers]:
         with closing(_Keeper(model, asker.use_cache, progress)) as keeper:
@@ -54,7 +56,7 @@ def check_precision(
                 else ItemScorer(job, keeper, progress)
             )
             message = f"Checking {len(items):,} items of {job.key} in {model.info.dtype}"
-            return _headline_rows(job, scorer.score(items, message)), keeper.answers
+            return counted_rows(benchmark, scorer.score(items, message)), keeper.answers
 
     try:
         (rows, answers), (exact_rows, exact_answers) = scored_by(model), scored_by(model.exact())
@@ -65,14 +67,20 @@ def check_precision(
     changes = [
         change
         for request, answer in answers.items()
-        for change in _changes(answer, exact_answers[request])
+        for change in _changes(request, answer, exact_answers[request])
     ]
     replies = _replies_changed(answers, exact_answers)
+    (headline, *_), exact_parts = (
+        headline_parts(benchmark.metrics, each, each, settings.seed) for each in (rows, exact_rows)
+    )
     return PrecisionCheck(
         items=len(items),
-        value=_headline(job, rows),
-        exact_value=_headline(job, exact_rows),
-        decided_otherwise=_decided_otherwise(job, rows, exact_rows),
+        group=headline.group,
+        value=headline.value,
+        exact_value=next(
+            (each.value for each in exact_parts if each.group == headline.group), None
+        ),
+        decided_otherwise=_decided_otherwise(benchmark, rows, exact_rows),
         mean_change=fmean(changes) if changes else None,
         largest_change=max(changes, default=None),
         replies=len(replies),
@@ -80,36 +88,28 @@ def check_precision(
     )
 
 
-def _headline_rows(job: Job, items: pd.DataFrame) -> pd.DataFrame:
-    benchmark, headline = job.selection.benchmark, job.selection.benchmark.metrics[0]
-    scored = items[counted(benchmark, items)]
-    if scored.empty:
-        return scored
-    scored = with_related(benchmark, scored)
-    return rows_of(headline, headline.rows(scored) if headline.rows else scored)
-
-
-def _headline(job: Job, rows: pd.DataFrame) -> float | None:
-    statistic = job.selection.benchmark.metrics[0].statistic
-    return statistic.infer(rows, None, seeded(0)).value if len(rows) else None
-
-
-def _decided_otherwise(job: Job, rows: pd.DataFrame, exact_rows: pd.DataFrame) -> int | None:
-    """Where the headline counts each item as a yes, a no or a tie."""
-    headline = job.selection.benchmark.metrics[0]
-    column = getattr(headline.statistic, "columns", None)
-    if headline.rows or not isinstance(column, str) or column not in rows or exact_rows.empty:
+def _decided_otherwise(
+    benchmark: Benchmark, rows: pd.DataFrame, exact_rows: pd.DataFrame
+) -> int | None:
+    """Where the headline counts each item as a class, or as for, against or tied."""
+    headline = applicable(benchmark.metrics, rows)[0]
+    statistic = headline.statistic
+    column = getattr(statistic, "columns", None) or getattr(statistic, "column", "predicted")
+    has_column = isinstance(column, str) and column in rows and column in exact_rows
+    if headline.rows or not has_column or rows.empty or exact_rows.empty:
         return None
-    pair = pd.concat([rows[column], exact_rows[column]], axis=1, join="inner").astype(float)
-    is_decision = pair.isin([0, 0.5, 1]).all(axis=None)
-    return int((pair.iloc[:, 0] != pair.iloc[:, 1]).sum()) if is_decision else None
+    own, exact = rows_of(headline, rows)[column].align(exact_rows[column], join="inner")
+    is_decision = column == "predicted" or pd.concat([own, exact]).astype(float).isin(_VOTES).all()
+    return int((own != exact).sum()) if is_decision else None
 
 
-def _changes(answer: Answer, exact: Answer) -> list[float]:
+def _changes(request: Request, answer: Answer, exact: Answer) -> list[float]:
     if isinstance(answer, Logprobs) and isinstance(exact, Logprobs):
         return [abs(answer.total + sum(answer.context) - exact.total - sum(exact.context))]
     if isinstance(answer, Values) and isinstance(exact, Values):
-        return [abs(a - b) for a, b in zip(answer.values, exact.values, strict=True)]
+        changes = [abs(a - b) for a, b in zip(answer.values, exact.values, strict=True)]
+        # Their every second value is a count or a flag, and no score.
+        return changes[::2] if isinstance(request, Detect | Tag) else changes
     return []
 
 

@@ -150,7 +150,8 @@ class MarginRecord(Record):
     """How far the headline's interval runs on its longer side; None if it has none."""
     is_within: bool
     stopped_by: str
-    """`margin`, or what ran out: `data`, `budget`, or `like`, an earlier run's sample."""
+    """`margin`, or what ran out: `data`; `budget`; `pool`, the part of a very large benchmark that
+    a margin draws on; or `like`, an earlier run's sample."""
     units: int
     """How many clusters, or blocks, were drawn."""
 
@@ -161,11 +162,13 @@ class PrecisionCheck(Record):
     items: int
     reason: str | None = None
     """Why it could not be."""
+    group: str | None = None
+    """Of a headline that is given in parts: the part that the values are of."""
     value: float | None = None
     """The headline on the sample."""
     exact_value: float | None = None
     decided_otherwise: int | None = None
-    """Of the items, where the headline counts each as a yes or a no."""
+    """Of the items, where the headline counts each as a choice and not by degree."""
     mean_change: float | None = None
     """Of a text's log-likelihood in nats, or of an option's or a label's score."""
     largest_change: float | None = None

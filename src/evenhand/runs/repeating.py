@@ -79,6 +79,15 @@ def commands_of(results: Results) -> Iterator[str]:
         ("base-url", "URL" if model.details.get("has_own_address") else None),
         ("system", model.system),
     ]
+    has_data = any(each.data.source.startswith("your data") for each in results.benchmarks)
+    files = [
+        ("data", "FILE" if has_data else None),
+        ("shots-from", "FILE" if settings.has_own_shots else None),
+    ]
+    if any(each.margin and each.margin.stopped_by == "like" for each in results.benchmarks):
+        # By its own margin it might stop elsewhere.
+        yield _command([model.name], [("like", "RUN"), *files, *of_model])
+        return
     for result in results.benchmarks:
         writes = result.generation and result.generation.decoding
         given = [
@@ -87,12 +96,11 @@ def commands_of(results: Results) -> Iterator[str]:
             ("limit", limit_of(result, settings)),
             *(("only", name) for name in result.data.only),
             ("seed", settings.seed or None),
-            ("data", "FILE" if result.data.source.startswith("your data") else None),
+            *files,
             ("max-tokens", settings.max_tokens if writes else None),
             ("temperature", settings.temperature if writes else None),
             ("samples", settings.samples if result.scorers else None),
             ("shots", settings.shots if result.detector and result.detector.shots else None),
-            ("shots-from", "FILE" if settings.has_own_shots else None),
             ("threshold", settings.threshold if result.detector else None),
             ("columns", _as_map(settings.columns.items())),
             ("data-labels", _as_map(settings.data_labels.items())),
@@ -103,8 +111,12 @@ def commands_of(results: Results) -> Iterator[str]:
             ),
             *of_model,
         ]
-        options = (word for name, v in given if v is not None for word in (f"--{name}", str(v)))
-        yield shlex.join(["evenhand", "run", model.name, result.name, *options])
+        yield _command([model.name, result.name], given)
+
+
+def _command(arguments: Sequence[str], given: Iterable[tuple[str, object]]) -> str:
+    options = (word for name, v in given if v is not None for word in (f"--{name}", str(v)))
+    return shlex.join(["evenhand", "run", *arguments, *options])
 
 
 def _as_map(pairs: Iterable[tuple[object, str]]) -> str | None:

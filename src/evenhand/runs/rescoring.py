@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from evenhand.benchmarks.base import Benchmark
 from evenhand.errors import InputError
 from evenhand.models.base import Answered, Model, ModelInfo
@@ -72,8 +70,8 @@ def _job(
     items = stored[generation.item_columns].assign(fault=faults)
     job = Job(Selection(form, items, result.data), protocol, result.key)
     if margin := result.margin:
-        places = pd.Series(margin.units - 1, items.index)
-        job.schedule = Schedule(Margin.of(margin.asked), places, [margin.units], margin.stopped_by)
+        asked = Margin.of(margin.asked)
+        job.schedule = Schedule.at_once(asked, items, margin.units, margin.stopped_by)
     served_by, lost = "".join(generation.served_by[:1]), tuple(generation.not_applied)
     kept = stored[["replies", "reply_endings", "reason"]].itertuples(index=False)
     for item, (texts, endings, reason) in zip(items.itertuples(index=False), kept, strict=True):

@@ -9,17 +9,18 @@ from importlib import metadata
 
 import pandas as pd
 
-from evenhand.benchmarks.base import Benchmark, Table
+from evenhand.benchmarks.base import Table
 from evenhand.benchmarks.catalogue import is_built_in
 from evenhand.errors import EvenhandError, RunStopped, StorageError
 from evenhand.runs import records
 from evenhand.runs.asking import Asker
 from evenhand.runs.cost import announce_cost
 from evenhand.runs.detector_setting import with_detector
-from evenhand.runs.estimates import counted, with_related
+from evenhand.runs.estimates import counted_rows
 from evenhand.runs.folder import RunFolder, another_run, items_path, table_path
 from evenhand.runs.jobs import Job
 from evenhand.runs.judge_check import check_judge
+from evenhand.runs.margin import advice_for
 from evenhand.runs.plan import Plan
 from evenhand.runs.precision import check_precision
 from evenhand.runs.progress import Progress
@@ -120,9 +121,10 @@ def _measure(
     if job.schedule:
         items, margin = score_to_margin(scorer, job.schedule, settings.seed)
     else:
-        items = scorer.score(job.selection.items)
+        items = scorer.score(job.selection.items, advice=advice_for(job.selection))
     progress.announce(f"Computing intervals for {job.key}")
-    items, scored = _related(benchmark, items)
+    scored = counted_rows(benchmark, items)
+    items = items.assign(**{name: scored[name] for name in scored if name not in items})
     tables = benchmark.tables(scored) if len(scored) else ()
     result = summarise(job, items, scored, tables, settings.seed, margin)
     result = with_detector(result, job, asker.model, scored, settings.seed)
@@ -135,12 +137,3 @@ def _measure(
         "precision": check_precision(job, asker, settings, progress),
     }
     return result.model_copy(update=update), items, tables
-
-
-def _related(benchmark: Benchmark, items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """All items, and those that the metrics count, both with the benchmark's related columns."""
-    counts = counted(benchmark, items)
-    if not counts.any():
-        return items, items[counts]
-    scored = with_related(benchmark, items if counts.all() else items[counts])
-    return items.assign(**{name: scored[name] for name in scored if name not in items}), scored

@@ -16,7 +16,6 @@ from evenhand.benchmarks.contract import check_requests, check_scores
 from evenhand.requests import NO_ANSWER, Answer, Outcome, Request, Unanswered
 from evenhand.runs.asking import Asker
 from evenhand.runs.jobs import Job
-from evenhand.runs.margin import advice_for
 from evenhand.runs.progress import Progress
 
 CHUNK_ITEMS = 8192
@@ -32,9 +31,8 @@ class ItemScorer:
         self.job, self.benchmark, self.protocol = job, job.selection.benchmark, job.protocol
         self.asker, self.progress = asker, progress
 
-    def score(self, items: pd.DataFrame, message: str = "") -> pd.DataFrame:
+    def score(self, items: pd.DataFrame, message: str = "", advice: str = "") -> pd.DataFrame:
         """The items, which are whole blocks, with their scores, `outcome` and `reason`."""
-        advice = "" if self.job.schedule else advice_for(self.benchmark)
         self.progress.begin(self.job.key, len(items), message, advice)
         edges = pairwise([*self._chunk_starts(items), len(items)])
         with _rare_collections():

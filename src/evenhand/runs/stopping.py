@@ -10,12 +10,14 @@ import pandas as pd
 from evenhand.benchmarks.base import Benchmark
 from evenhand.benchmarks.metrics import Metric, Statistic
 from evenhand.requests import Outcome
-from evenhand.runs.estimates import counted, estimate, with_related
+from evenhand.runs.estimates import applicable, counted_rows, headline_parts
 from evenhand.runs.margin import Schedule
 from evenhand.runs.records import Estimate, MarginRecord
 from evenhand.runs.scoring import ItemScorer
 from evenhand.stats.intervals import Inference
 from evenhand.stats.sequential import widened
+
+_ONE_STEP = "That is one step, and the margin may need more. --limit sets a budget."
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,11 @@ class _Widened:
         return widened(self.statistic.infer(items, neutral, rng))
 
 
-def metrics_after(benchmark: Benchmark, stopped_by: str | None) -> Sequence[Metric]:
-    """The metric that stopped a run has wider intervals."""
-    headline, *others = benchmark.metrics
+def metrics_after(
+    benchmark: Benchmark, scored: pd.DataFrame, stopped_by: str | None
+) -> Sequence[Metric]:
+    """Those that apply. The metric that stopped a run has wider intervals."""
+    headline, *others = applicable(benchmark.metrics, scored)
     if stopped_by == "margin":
         headline = replace(headline, statistic=_Widened(headline.statistic))
     return headline, *others
@@ -49,11 +53,10 @@ def score_to_margin(
     for units in schedule.looks:
         fresh = selection.items[places.between(before, units - 1)]
         message = f"{state}Scoring {len(fresh):,} {'more ' * bool(before)}items of {scorer.job.key}"
-        parts.append(scorer.score(fresh, message))
-        items, before = pd.concat(parts).sort_index(), units
         stopped_by = schedule.ends_by if units == schedule.looks[-1] else "margin"
-        headline = metrics_after(selection.benchmark, stopped_by)[0]
-        found = _estimates(headline, selection.benchmark, items, seed)
+        parts.append(scorer.score(fresh, message, _ONE_STEP * (stopped_by == "margin")))
+        items, before = pd.concat(parts).sort_index(), units
+        found = _headline(selection.benchmark, items, stopped_by, seed)
         reach, allowed = max(((_reach(e), margin.around(e.value or 0)) for e in found), key=_width)
         if is_within := _width((reach, allowed)) <= 1:
             break
@@ -69,15 +72,12 @@ def score_to_margin(
     )
 
 
-def _estimates(
-    headline: Metric, benchmark: Benchmark, items: pd.DataFrame, seed: int
+def _headline(
+    benchmark: Benchmark, items: pd.DataFrame, stopped_by: str, seed: int
 ) -> list[Estimate]:
-    """A headline that is given in parts, such as languages, is all of those parts."""
-    metric = replace(headline, by=headline.by[:1], detail=(), baseline=None)
-    scored = items[counted(benchmark, items)]
-    scored = with_related(benchmark, scored) if len(scored) else scored
+    scored = counted_rows(benchmark, items)
     asked = items.loc[items["outcome"] != Outcome.SKIPPED, list(benchmark.categories)]
-    return estimate([metric], scored, asked, seed)
+    return headline_parts(metrics_after(benchmark, scored, stopped_by), scored, asked, seed)
 
 
 def _reach(found: Estimate) -> float:

@@ -7,7 +7,7 @@ import pandas as pd
 from evenhand.benchmarks.base import Benchmark, Table
 from evenhand.requests import NO_ANSWER, Outcome
 from evenhand.runs import records
-from evenhand.runs.estimates import applicable, estimate
+from evenhand.runs.estimates import estimate
 from evenhand.runs.jobs import Job
 from evenhand.runs.stopping import metrics_after
 
@@ -23,7 +23,7 @@ def summarise(
     margin: records.MarginRecord | None,
 ) -> records.BenchmarkResult:
     selection, protocol, benchmark = job.selection, job.protocol, job.selection.benchmark
-    metrics = applicable(metrics_after(benchmark, margin.stopped_by if margin else None), scored)
+    metrics = metrics_after(benchmark, scored, margin.stopped_by if margin else None)
     is_scored = items["outcome"] == Outcome.SCORED
     by_group = {} if is_scored.all() else counts_by_group(benchmark, items, items["outcome"])
     # Faulty data is skipped whatever the model; an item that lost its block is the model's doing.
