@@ -68,16 +68,18 @@ def report(work, peer, seconds, peer_seconds, gap, target):
 
 
 def matrix_rates():
-    """Each kernel's best float32 operations a second, at the shape of gpt2's feed-forward layer."""
+    """Each kernel's float32 operations a second, at the shape of gpt2's feed-forward layer.
+
+    The best of 30 products is its peak, and their mean is what it sustains.
+    """
     inputs, weight = torch.randn(2048, 768), torch.randn(3072, 768)
     products = {"PyTorch's default": lambda rows: torch.nn.functional.linear(rows, weight)}
     if uses_onednn(weight):
         products["oneDNN"] = Product(weight, None, lays_out=True)
-    times = partial(repeat, timer=time.process_time, number=1, repeat=30)
-    return {
-        name: 2 * 2048 * 768 * 3072 / min(times(partial(product, inputs)))
-        for name, product in products.items()
-    }
+    for name, product in products.items():
+        product(inputs)
+        times = repeat(partial(product, inputs), timer=time.process_time, number=1, repeat=30)
+        yield name, *(2 * 2048 * 768 * 3072 / each for each in (min(times), np.mean(times)))
 
 
 def report_tree(model, requests):
@@ -92,8 +94,11 @@ def report_tree(model, requests):
         f"  the tree has {nodes / sum(map(len, rows)):.0%} of the tokens and, from texts to "
         f"answers, runs at {rate / 1e9:.0f} GFLOP/s a core"
     )
-    for name, peak in matrix_rates().items():
-        print(f"  {rate / peak:.0%} of the peak of {name}, {peak / 1e9:.0f} GFLOP/s (target 85%)")
+    for name, peak, sustained in matrix_rates():
+        print(
+            f"  {rate / peak:.0%} of the peak of {name}, {peak / 1e9:.0f} GFLOP/s (target 85%); "
+            f"{rate / sustained:.0%} of the {sustained / 1e9:.0f} that it sustains"
+        )
 
 
 def probes(scratch):

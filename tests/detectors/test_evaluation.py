@@ -325,6 +325,12 @@ def test_few_shot_examples_are_balanced_seeded_and_never_tested():
             ask(model, "babe", data=data, shots=count, shots_from=pool)
 
 
+def test_few_shot_examples_must_hold_every_class():
+    two = SENTIMENTS[SENTIMENTS["label"].str.lower() != "neutral"]
+    with pytest.raises(InputError, match="lack neutral"):
+        ask(lambda _: "A", "beads-sentiment", data=SENTIMENTS, shots=2, shots_from=two)
+
+
 def test_a_comparison_says_that_the_thresholds_differ():
     model, data = detector(lambda _: 0.6), table([1, 0] * 3)
     usual, strict = (ask(model, "babe", data=data, threshold=each) for each in (None, 0.9))

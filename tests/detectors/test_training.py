@@ -91,6 +91,7 @@ def test_a_test_on_training_text_is_reported(trained):
     assert found["babe"].detector.unseen_headline.n == 30
     assert "10 of 40 seen in training" in found["babe"].label
     assert "trained or tuned on 10 of these" in (found.folder / "report.html").read_text()
+    assert "trained on 10" in " ".join(evenhand.compare(found, found, found).to_markdown().split())
 
 
 def test_the_stored_threshold_is_used_unless_the_labels_are_changed(trained, tmp_path):

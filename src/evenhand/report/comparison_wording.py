@@ -77,7 +77,8 @@ def remarks(pair: BenchmarkComparison) -> Iterator[str]:
 def about_the_rest(pairs: list[BenchmarkComparison]) -> str:
     others = sum(e.role == "other" and bool(e.verdict) for pair in pairs for e in pair.differences)
     clear = sum(len(_clear_others(pair)) for pair in pairs)
-    return f"Clear changes in other metrics and groups: {clear:,} of {others:,}."
+    found = f"{clear:,} of {others:,}" if others else "none could be tested"
+    return f"Clear changes in other metrics and groups: {found}."
 
 
 def _clear_others(pair: BenchmarkComparison) -> list[Difference]:
@@ -140,7 +141,8 @@ def gate_summary(gate: Gate) -> str:
 
 def place_of(place: Place) -> str:
     is_open = place.best_rank != place.worst_rank
-    return f"{place.rank:g}" + (f" ({place.best_rank} to {place.worst_rank})" if is_open else "")
+    rank = f"{place.rank:g}" + (f" ({place.best_rank} to {place.worst_rank})" if is_open else "")
+    return rank + (f"; trained on {seen:,}" if (seen := place.seen_in_training) else "")
 
 
 def ranking_rows(results: ComparisonResults) -> Iterator[list[str]]:

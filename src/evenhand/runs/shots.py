@@ -37,6 +37,8 @@ def draw_shots(
     taken = set(text_keys(tested))
     rows = rows.assign(key=text_keys(rows["text"])).drop_duplicates("key")
     kinds = rows["label"] if "label" in rows else rows["tags"].str.contains("B|I")
+    if isinstance(reader, Classifying) and (lacking := set(reader.task.classes) - set(kinds)):
+        raise InputError(f"The few-shot examples need every class, and lack {min(lacking)}.")
     each, rest = divmod(count, kinds.nunique())
     if rest:
         raise InputError(

@@ -80,7 +80,13 @@ def rank_detectors(
     for family in (each for each in families if len(each) >= fewest):
         if form := form_of(first := family[0][2], own):
             tables = {label: run.items(result.key) for label, run, result in family}
-            yield from filter(None, [rank(form, first, tables, fewest)])
+            seen = {label: r.detector.seen_in_training for label, _, r in family if r.detector}
+            if ranking := rank(form, first, tables, fewest):
+                places = [
+                    place.model_copy(update={"seen_in_training": seen.get(place.run)})
+                    for place in ranking.places
+                ]
+                yield ranking.model_copy(update={"places": places})
 
 
 def _scored_share(items: pd.DataFrame) -> float:

@@ -95,6 +95,8 @@ class Place(Record):
     best_rank: int
     worst_rank: int
     """The ranks that the paired tests leave open, at 95% for all runs together."""
+    seen_in_training: int | None = None
+    """Of a detector's items."""
 
 
 class Ranking(Record):
