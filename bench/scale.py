@@ -54,9 +54,9 @@ class Times(NamedTuple):
 def timed(model, rows, **options):
     score, scoring = ItemScorer.score, []
 
-    def watched(*arguments):
+    def watched(*arguments, **advice):
         started, cpu = time.perf_counter(), time.process_time()
-        items = score(*arguments)
+        items = score(*arguments, **advice)
         scoring.extend([time.perf_counter() - started, time.process_time() - cpu])
         return items
 
