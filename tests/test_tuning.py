@@ -51,11 +51,13 @@ def test_in_blocks_each_node_sees_its_ancestors_once_and_nothing_else(seed):
 @pytest.mark.parametrize(
     "model_type", ["bert", "deberta-v2", "distilbert", "xlm-roberta", "gpt2", "gpt_neox", "llama"]
 )
-def test_fused_activations_change_no_logit(model_type, monkeypatch):
-    monkeypatch.setattr(tuning, "_FUSING_PAYS", True)
+@pytest.mark.parametrize("fuses", [True, False])
+def test_fused_or_in_place_activations_change_no_logit(model_type, fuses, monkeypatch):
+    monkeypatch.setattr(tuning, "_FUSING_PAYS", fuses)
+    monkeypatch.setattr(tuning, "_CACHED_ROWS", 2)
     model = (tiny.masked if "bert" in model_type else tiny.causal)(model_type)
     ids, forwards = torch.tensor([[101, 7, 900, 44, 102]]), tuned_forwards(model, lays_out=True)
-    fused = [e for e in forwards.values() if isinstance(e, Product) and e.activation[0] != "none"]
+    fused = [e for e in forwards.values() if isinstance(e, Product) and e.activation]
     with torch.no_grad():
         expected = model(ids).logits
         with kernels.swapped(forwards):
@@ -147,3 +149,10 @@ def test_requests_that_share_a_row_of_the_cache_do_not_share_an_answer(monkeypat
     for asked in (requests, requests, requests[::-1]):
         found = asking.ask_once(model, asked, use_cache=True)
         assert [found[each].total for each in requests] == [-1, -2]
+
+
+def test_the_in_place_gelu_is_the_tanh_one_over_its_whole_range():
+    values = torch.cat([torch.linspace(-12, 12, 996), torch.tensor([-1e30, -1e4, 1e4, 1e30])])
+    expected = torch.nn.functional.gelu(values.double(), approximate="tanh").float()
+    found = tuning._tanh_gelu_in_place(values.reshape(2, 50, 10)).flatten()
+    assert torch.allclose(found, expected, rtol=1e-6, atol=1e-6)

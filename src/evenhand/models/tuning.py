@@ -1,7 +1,8 @@
 """A model's layers as oneDNN runs them best: weights laid out once, activations fused in."""
 
-from functools import cached_property
-from typing import Any
+import math
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,12 +19,33 @@ _SPARE_COPIES = 3
 
 _FUSING_PAYS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 """With AVX2, a fused activation takes two to six times as long as one in a pass of its own."""
+_CACHED_ROWS = 32
+
+
+class _Activation(NamedTuple):
+    name: str
+    variant: str
+    """These two are oneDNN's."""
+    in_place: Forward
+
+
+def _tanh_gelu_in_place(outputs: Tensor) -> Tensor:
+    """(1 + tanh u) / 2 is the sigmoid of 2u, which is faster on rows that stay in the cache."""
+    slope = 2 * math.sqrt(2 / math.pi)
+    constant = outputs.new_tensor(slope)
+    for rows in outputs.view(-1, outputs.shape[-1]).split(_CACHED_ROWS):
+        rows.mul_(constant.addcmul(rows, rows, value=0.044715 * slope).mul_(rows).sigmoid_())
+    return outputs
+
+
+_TANH_GELU = _Activation("gelu", "tanh", _tanh_gelu_in_place)
+_SILU = _Activation("swish", "", torch.ops.aten.silu_)
 _ACTIVATIONS = {
-    activations.NewGELUActivation: ("gelu", "tanh"),
-    activations.GELUTanh: ("gelu", "tanh"),
-    activations.GELUActivation: ("gelu", "none"),
-    activations.SiLUActivation: ("swish", ""),
-    nn.SiLU: ("swish", ""),
+    activations.NewGELUActivation: _TANH_GELU,
+    activations.GELUTanh: _TANH_GELU,
+    activations.GELUActivation: _Activation("gelu", "none", torch.ops.aten.gelu_),
+    activations.SiLUActivation: _SILU,
+    nn.SiLU: _SILU,
 }
 _GATED = (
     "Cohere", "Gemma", "Gemma2", "Gemma3", "Granite", "Llama", "Mistral", "Olmo", "Olmo2", "Qwen2",
@@ -49,11 +71,14 @@ class Product:
 
     def __init__(self, weight: Tensor, bias: Tensor | None, lays_out: bool) -> None:
         self._weight, self._bias, self._lays_out = weight, bias, lays_out
-        self.activation = ("none", "")
+        self.activation: _Activation | None = None
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        weight, (name, variant) = self._laid_out, self.activation
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, self._bias, name, [], variant)
+        multiply = partial(torch.ops.mkldnn._linear_pointwise, inputs, self._laid_out, self._bias)
+        if self.activation is None:
+            return multiply("none", [], "")
+        name, variant, in_place = self.activation
+        return multiply(name, [], variant) if _FUSING_PAYS else in_place(multiply("none", [], ""))
 
     @cached_property
     def _laid_out(self) -> Tensor:
@@ -77,7 +102,7 @@ def tuned_forwards(model: Any, lays_out: bool) -> dict[nn.Module, Forward]:
         for module in model.modules()
         if (weight := matrix_of(module)) is not None and uses_onednn(weight)
     }
-    for block in model.modules() if _FUSING_PAYS else ():
+    for block in model.modules():
         if names := _FUSIBLE.get(type(block).__name__):
             layer, activation = map(block._modules.get, names)
             if layer in products and type(activation) in _ACTIVATIONS:
