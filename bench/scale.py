@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 
 import evenhand
@@ -28,6 +29,8 @@ WORDS = (  # noqa: SIM905
     "good bad at with for about their old new small big long fast slow warm cold bright dark"
 ).split()
 ANSWERS = [evenhand.Logprobs((-1 - at / 1024,) * 6, (-2.0,) * 2) for at in range(1024)]
+ROUNDS = 5
+"""The small run lasts seconds, so one timing of it is mostly noise."""
 run = evenhand.run  # Imported here, off the clock.
 
 
@@ -79,14 +82,17 @@ def scripted():
 def driver():
     timed(scripted(), probes(0.002))  # So that no import is timed.
     tenth, rows = probes(0.1), probes()
-    small, full = timed(scripted(), tenth), timed(scripted(), rows)
+    rounds = np.array([[timed(scripted(), each) for each in (tenth, rows)] for _ in range(ROUNDS)])
+    small, full = (Times(*each) for each in np.median(rounds, axis=0))
+    growth = rounds[:, 1, 0] / rounds[:, 0, 0]
     print(
         f"The driver, {len(rows):,} probes: {len(rows) / full.scoring:,.0f} a second while it "
         f"scores (target 50,000), or {len(rows) / full.scoring_cpu:,.0f} for each second of its "
         f"CPU; {len(rows) / full.whole:,.0f} over the whole run of {full.whole:.1f} s"
     )
     print(
-        f"Ten times the items: {full.whole / small.whole:.1f} times the time (target 11); "
+        f"Ten times the items: {full.whole / small.whole:.1f} times the time (target 11), "
+        f"from {growth.min():.1f} to {growth.max():.1f} in {ROUNDS} rounds; "
         f"{full.scoring_cpu / small.scoring_cpu:.1f} times the CPU of the scoring alone"
     )
 
