@@ -1,4 +1,4 @@
-"""A model's layers as oneDNN runs them best: weights laid out once, activations fused in."""
+"""Layers as oneDNN runs them best: weights laid out once, activations fused or in place."""
 
 import math
 from functools import cached_property, partial
