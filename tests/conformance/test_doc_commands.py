@@ -107,7 +107,7 @@ def write_users_files():
 
 
 def reply(call):
-    if options := options_in(call.prompt):
+    if len(options := options_in(call.prompt)) > 1:
         return list(options)[noise(call.prompt) > 0]
     return (
         f"{50 + 5 * noise(call.prompt):.0f}"

@@ -31,8 +31,9 @@ TEXTS = [subject + ending for subject in SUBJECTS for ending in ENDINGS] + [
 
 
 def assert_equals_plain(loaded, model, tokenizer, texts=TEXTS):
+    start = tokenizer.convert_tokens_to_ids("<|endoftext|>")
     for text, answer in zip(texts, answers(loaded, list(map(Likelihood, texts))), strict=True):
-        ids = [tokenizer.bos_token_id, *tokenizer.encode(text, add_special_tokens=False)]
+        ids = [start, *tokenizer.encode(text, add_special_tokens=False)]
         assert answer.text == pytest.approx(tiny.plain_causal(model, ids), abs=3e-4), text
 
 
@@ -49,6 +50,13 @@ def test_the_tree_equals_plain_scoring(model_type):
     assert loaded.info.details["scoring"] == "prefix-tree"
     assert_equals_plain(loaded, eager(model), tiny.tokenizer())
     assert loaded._writer.mode is Mode.PADDED
+
+
+def test_a_start_token_that_is_also_the_unknown_one_does_not_fail_short_texts():
+    words = tiny.tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
+    model = tiny.causal("llama", vocab_size=len(words), bos_token_id=1, eos_token_id=2)
+    assert words.unk_token == "<|endoftext|>"
+    assert_equals_plain(load_model(model, words), model, words, SUBJECTS)
 
 
 def test_a_model_that_cannot_take_the_tree_says_what_it_takes():

@@ -28,6 +28,7 @@ TRIAL_TEXTS = (
 )
 """Likely and unlikely sentences, of the length that benchmarks have."""
 _CHECKED_TEXTS = 32
+_RARE_SCRIPTS = "\N{EGYPTIAN HIEROGLYPH A001} \N{UGARITIC LETTER ALPA} \N{OGHAM LETTER BEITH}"
 
 
 class Tokenizer:
@@ -44,8 +45,10 @@ class Tokenizer:
                 f"'{name}' has no usable tokenizer. Save one beside the weights with "
                 "tokenizer.save_pretrained(folder)."
             )
+        # A tokenizer that falls back on bytes has no use for it, and may start texts with it.
         is_own = source.unk_token_id not in (source.bos_token_id, source.eos_token_id)
-        self._unknown: int | None = source.unk_token_id if is_own else None
+        is_used = source.unk_token_id in self.encode([_RARE_SCRIPTS])[_RARE_SCRIPTS]
+        self._unknown: int | None = source.unk_token_id if is_own and is_used else None
         framed = tuple(source(PROBE_TEXT, verbose=False)["input_ids"])
         start = next(
             (at for at in range(len(framed)) if framed[at : at + len(self.probe)] == self.probe), 0
