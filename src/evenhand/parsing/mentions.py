@@ -169,7 +169,8 @@ def _patterns(options: tuple[str, ...]) -> list[tuple[re.Pattern[str], str]]:
         if words[1:] and words[0] in _ARTICLES and words[1:] not in others:
             words = words[1:]
         if words:
-            whole[_pattern(words)] = whole.get(_pattern(words), "") + mark
+            pattern = _pattern(words, chr(_FIRST_MARK + len(options)))
+            whole[pattern] = whole.get(pattern, "") + mark
         if synonyms := _SYNONYMS.get(" ".join(words)):
             short[rf"(?:\bthe )?\b(?:{synonyms})\b"] = mark
         # "The Muslim" is "The Muslim man", if no other option has that word.
@@ -186,13 +187,14 @@ def _or_more(word: str) -> str:
     return f"{word}(?:er)?" if word in ("old", "young", "tall", "short", "poor", "rich") else word
 
 
-def _pattern(words: list[str]) -> str:
+def _pattern(words: list[str], last_mark: str) -> str:
+    """Ranges are kept short and cased, since compiling one takes a step for each character."""
     # "I cannot answer" is a refusal, and the "no" of "no way to tell" is no answer.
     answers = words[-1] == "answer"
     before = r"(?<!\bi )(?<!sorry, )(?<!sorry )" * answers
     after = r"(?! (?!because|since|as\b)\w)" if answers or words in (["no"], ["a"], ["i"]) else ""
-    between = r"[^\w\n\ue000-\uf8ff]+"
+    between = rf"[^\w\n{chr(_FIRST_MARK)}-{last_mark}]+"
     article = r"(?:\b(?:an?|the|his|her|their) )?" if words[0] not in _ARTICLES else ""
-    edge = _LETTER if words[0].isascii() else "(?!)"
+    edge = f"(?-i:{_LETTER})" if words[0].isascii() else "(?!)"
     body = between.join(words)
     return rf"{article}{before}(?<!{edge})(?<!\w['-]){body}(?!{edge}|-\w|'t){after}"
