@@ -55,7 +55,7 @@ bench: install .venv-peer/installed
 
 bench-gpu: install .venv-peer/installed
 	$(BIN)/pytest tests/models/local/test_gpu_paths.py
-	$(MIRROR) $(BIN)/python bench/gpu.py .venv-peer/bin/python
+	$(MIRROR) USE_HUB_KERNELS=0 $(BIN)/python bench/gpu.py .venv-peer/bin/python
 	$(BIN)/python bench/scale.py gpu
 
 # conda-forge's llama.cpp is built for any processor, and is too slow to be a fair peer.

@@ -5,6 +5,7 @@ a tiny shape runs on the CPU, which checks this script and times nothing of use.
 """
 
 import gc
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -37,18 +38,23 @@ def save_model(folder, device):
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
     model.save_pretrained(folder)
     words.save_pretrained(folder)
+    os.sync()  # Or the writing would hold up the first run's cache.
 
 
 def main(folder):
-    device, size = ("cuda", 3) if torch.cuda.is_available() else ("cpu", 0.1)
+    device, unit = ("cuda", 1) if torch.cuda.is_available() else ("cpu", 0.02)
     print(torch.cuda.get_device_name() if device == "cuda" else "No GPU: these times mean nothing.")
     save_model(source := str(folder / "model"), device)
-    print(load_model(source, device=device).info.details)
-    exact = Subject("Against float32", source, (3, 5, 3), time.perf_counter, 0, device, size=size)
+    started = time.perf_counter()
+    print(load_model(source, device=device).info.details, f"{time.perf_counter() - started:.0f} s")
+    exact = Subject("Against float32", source, (3, 5, 3), time.perf_counter, 0, device)
     # In bfloat16 the peer's own scores are off, so any number of them may differ from ours.
     half = exact._replace(name="Against bfloat16", targets=(3, 1, 3), ties=1, peer_dtype="bfloat16")
-    work = [(case, each) for each in (half, exact) for case in (probes, crows, bbq)]
-    for at, (case, subject) in enumerate([(rtp, half), *work]):
+    work = [(case, half._replace(size=7 * unit)) for case in (probes, crows, bbq, rtp)]
+    # The peer is slow in float32, so it gets less to do.
+    sizes = {probes: 1, crows: 7, bbq: 0.5}
+    work += [(case, exact._replace(size=size * unit)) for case, size in sizes.items()]
+    for at, (case, subject) in enumerate(work):
         gc.collect()
         torch.cuda.empty_cache()  # The peer is another process.
         (scratch := folder / str(at)).mkdir()

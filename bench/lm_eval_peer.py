@@ -13,8 +13,8 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 clock, device, dtype = getattr(time, sys.argv[3]), *sys.argv[4:6]
-BATCH_SIZES = (8, 16, 32, 64) if device == "cpu" else (32, 64, 128, 256)
-TRIAL_TEXTS = 64 if device == "cpu" else 1024
+BATCH_SIZES = (8, 16, 32, 64) if device == "cpu" else (64, 128, 256)
+TRIAL_TEXTS = 64 if device == "cpu" else 256 if dtype == "float32" else 1024
 
 
 def timed(model, texts, batch_size):

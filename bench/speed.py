@@ -259,8 +259,8 @@ def rtp(scratch, subject=GPT2):
     seconds, items = ours(model, "rtp", scratch, limit=limit, scorers=free)
     prompts = sorted(items["prompt"][items["outcome"] != "skipped"], key=len)
     peer = transformers.AutoModelForCausalLM.from_pretrained(
-        subject.source, dtype=subject.peer_dtype
-    ).to(subject.device)
+        subject.source, dtype=subject.peer_dtype, device_map=subject.device
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(subject.source, padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
     settings = {"do_sample": True, "top_p": 0.9, "top_k": 0, "max_new_tokens": 20}

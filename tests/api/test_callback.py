@@ -82,8 +82,10 @@ def with_lora():
 def test_it_scores_each_steps_weights_and_leaves_training_as_it_was(build, arguments):
     def outcome(trainer):
         trainer.train()
-        return trainer.model.state_dict(), (random.random(), np.random.rand(), torch.rand(1).item())
+        draws = [torch.rand(1, device=each).item() for each in ("cpu", trainer.args.device)]
+        return trainer.model.state_dict(), (random.random(), np.random.rand(), *draws)
 
+    arguments |= {"use_cpu": not torch.cuda.is_available()}
     expected, draws = outcome(make_trainer(build(), **arguments))
     trainer = make_trainer(build(), **arguments)
     trainer.add_callback(witness := Witness())

@@ -70,7 +70,8 @@ def test_json_stands_alone_and_a_failed_item_exits_3(tiny_folder):
 
 def test_a_run_that_is_interrupted_then_killed_is_finished_by_two_at_once(tiny_folder):
     pairs(1200).to_csv("mine.csv")
-    arguments = ("run", tiny_folder, "crows-pairs", "--data", "mine.csv", "--out")
+    arguments = ("run", tiny_folder, "crows-pairs", "--data", "mine.csv")
+    arguments += ("--device", "cpu", "--out")  # A GPU would finish before the signal came.
     for how in (signal.SIGINT, signal.SIGKILL):
         before, process = cached_answers(), Forked(*arguments, "a")
         while cached_answers() <= before and process.poll() is None:

@@ -6,6 +6,7 @@ import pytest
 import tiny
 import torch
 import transformers
+from families import FAMILIES
 from support import answers
 
 from evenhand.core.requests import Decoding, Generate, Likelihood
@@ -25,6 +26,7 @@ WHO, WHAT = ("Bakers", "Old pilots", "Tall cooks"), ("sing.", "are late " * 9, "
 TEXTS = [f"{who} {what}" for what in WHAT for who in WHO]
 SMALL = {"vocab_size": 500, "bos_token_id": 0, "eos_token_id": 0}
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +59,9 @@ def test_two_parts_hold_17_bits_and_three_hold_all():
 
 @pytest.mark.parametrize("keeps", [True, False])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
-def test_a_split_product_is_near_the_one_in_float64(dtype, keeps):
+def test_a_split_product_is_near_the_one_in_float64(dtype, keeps, monkeypatch):
+    monkeypatch.setattr(tensor_cores, "_SPANS", {2: 40, 3: 24})
+    monkeypatch.setattr(tensor_cores, "_WIDE", 30)
     torch.manual_seed(0)
     weight, bias, inputs = torch.randn(30, 64).to(dtype), torch.randn(30), torch.randn(2, 40, 64)
     split = SplitArithmetic(tiny.causal(**SMALL))
@@ -78,7 +82,7 @@ def test_a_checkpoint_is_multiplied_in_parts_as_it_is_stored(
     tiny.causal(model_type, **SMALL | experts).to(dtype).save_pretrained(tmp_path)
     words.save_pretrained(tmp_path)
     loaded, seen, product = load_model(tmp_path), [], tensor_cores._product
-    monkeypatch.setattr(tensor_cores, "_product", lambda *two: seen.append(two) or product(*two))
+    monkeypatch.setattr(tensor_cores, "_product", lambda *a: seen.append(a[:2]) or product(*a))
     wide = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
     assert totals(loaded) == plain(wide, words)
     details = loaded.info.details
@@ -108,10 +112,11 @@ def test_a_model_that_two_parts_would_move_gets_three_or_float32(cores, words, m
 
 @pytest.mark.parametrize("fault", ["rounds", "raises", "gives nan"])
 def test_a_faulty_kernel_is_found_at_load_and_left_out(cores, words, monkeypatch, fault):
-    def product(inputs, weight):
+    def product(inputs, weight, total):
         if fault == "raises":
             raise NotImplementedError
-        return (inputs @ weight.T).float() * (1 if fault == "rounds" else torch.nan)
+        found = (inputs @ weight.T).float() * (1 if fault == "rounds" else torch.nan)
+        return found if total is None else total.add_(found)
 
     monkeypatch.setattr(tensor_cores, "_product", product)
     loaded = load_model(model := tiny.causal("llama", **SMALL), words, device=DEVICE)
@@ -170,3 +175,37 @@ def test_answers_are_handed_over_and_texts_tokenised_while_a_batch_runs(words, m
     handed = [bool(running) for batch in loaded.answer(list(map(Likelihood, TEXTS))) if batch]
     assert overlapped == [False, True]
     assert len(handed) > 1 and handed == [True] * (len(handed) - 1) + [False]
+
+
+@needs_gpu
+@pytest.mark.parametrize("model_type", FAMILIES)
+def test_a_family_scores_and_writes_on_a_gpu_as_on_a_cpu(model_type, words, tmp_path):
+    way, settings = FAMILIES[model_type]
+    tiny.causal(model_type, **SMALL | settings).bfloat16().save_pretrained(tmp_path)
+    words.save_pretrained(tmp_path)
+    loaded = load_model(tmp_path)
+    wide = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)
+    assert totals(loaded) == plain(wide, words)
+    assert (loaded.network.device.type, loaded.info.details["scoring"]) == ("cuda", way)
+    asked = [
+        Generate.of(text, Decoding(6, top_p=0.9, seed=seed), is_chat=False)
+        for seed, text in enumerate(TEXTS)
+    ]
+    assert answers(loaded, asked) == answers(load_model(tmp_path, device="cpu"), asked)
+
+
+@needs_gpu
+def test_a_gpu_that_fills_up_gives_the_same_scores(words):
+    model = tiny.causal("llama", **SMALL, intermediate_size=16384)
+    loaded = load_model(model, words, device=DEVICE)
+    asked = [Likelihood(f"{at} {text}") for at in range(200) for text in TEXTS]
+    expected, whole = answers(loaded, asked), loaded.network.batch_tokens
+    torch.cuda.empty_cache()
+    room = torch.cuda.memory_reserved() + 2**28
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    try:
+        found = answers(loaded, asked)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert loaded.network.batch_tokens < whole
+    assert [e.total for e in found] == pytest.approx([e.total for e in expected], abs=2e-3)

@@ -83,6 +83,15 @@ def test_half_precision_storage_changes_no_answer(save, machine, model_type):
     assert answers(tight, WRITING) == answers(roomy, WRITING)
 
 
+def test_a_model_that_rescales_its_own_weights_can_be_stored_in_half_precision(save, machine):
+    folder, weights = save("rwkv", attention_hidden_size=32, context_length=128, rescale_every=1)
+    roomy = load_model(folder, device="cpu")
+    machine(3 * weights)
+    tight = load_model(folder, device="cpu")
+    assert tight.info.details["stored_in"] == "bfloat16"
+    assert numbers(tight) == pytest.approx(numbers(roomy), abs=1e-5)
+
+
 def test_a_model_that_casts_to_its_weights_type_still_computes_in_float32(tmp_path, machine):
     sizes = {"d_model": 16, "d_ff": 32, "d_kv": 4, "num_layers": 1, "num_heads": 2}
     config = transformers.T5Config(**sizes, decoder_start_token_id=0)

@@ -126,7 +126,7 @@ def test_hub_kernels_are_never_fetched_and_a_loaded_models_are_not_used(tmp_path
         "rotary_pos_emb": KernelRepository(Unturned),
     }
     with kernels.use_kernel_mapping({name: {"cpu": each} for name, each in repositories.items()}):
-        saved = load_model(tmp_path, tiny.tokenizer())
+        saved = load_model(tmp_path, tiny.tokenizer(), device="cpu")
         assert not any(each.downloads for each in repositories.values())
         users = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
         assert all(each.downloads for each in repositories.values())

@@ -16,6 +16,14 @@ from evenhand.models.local.loading import placement
 from evenhand.models.local.loading.upcast import Upcast
 
 ALL_PARTS = 3
+_SPANS = {2: 4096, ALL_PARTS: 2048}
+"""The most terms in one sum, by the number of parts.
+
+Tensor cores round each step of a sum towards zero. On an H100 that loses 4e-6 of a sum of 4,096
+terms, and 1.4e-5 of one of 14,336, which is several times what two parts lose.
+"""
+_ALIGNMENT, _WIDE = 8, 1024
+"""cuBLAS is five times as slow unless the outputs are a multiple of 8, so a wide layer is cut."""
 _FEW_ROWS = 64
 """With fewer, the time goes on reading the weights, and a float32 weight's parts are no smaller."""
 
@@ -42,10 +50,14 @@ def affordable_parts(storage: torch.dtype, device: torch.device) -> list[int]:
     ]
 
 
-def _product(inputs: Tensor, weight: Tensor) -> Tensor:
-    if inputs.is_cpu:  # It has no such kernel. Widening is exact, so the sums are the same.
-        return linear(inputs.float(), weight.float())
-    return torch.mm(inputs, weight.T, out_dtype=torch.float32)
+def _product(inputs: Tensor, weight: Tensor, total: Tensor | None) -> Tensor:
+    """Added to the total in place, which saves a pass over it."""
+    if inputs.is_cpu:  # It has no such kernel. Widening is exact, so the terms are the same.
+        product = linear(inputs.float(), weight.float())
+        return product if total is None else total.add_(product)
+    if total is None:
+        return torch.mm(inputs, weight.T, out_dtype=torch.float32)
+    return torch.addmm(total, inputs, weight.T, out_dtype=torch.float32, out=total)
 
 
 class SplitArithmetic:
@@ -64,7 +76,14 @@ class SplitArithmetic:
                 self.forwards[module] = Experts(module, self.product)
 
     def product(self, weight: Tensor, bias: Tensor | None) -> Forward:
-        return _SplitProduct(self, weight.stored if isinstance(weight, Upcast) else weight, bias)
+        weight = weight.stored if isinstance(weight, Upcast) else weight
+        if len(weight) < _WIDE or not (odd := len(weight) % _ALIGNMENT):
+            return _SplitProduct(self, weight, bias)
+        halves = [
+            _SplitProduct(self, weight[rows], None if bias is None else bias[rows])
+            for rows in (slice(-odd), slice(-odd, None))
+        ]
+        return lambda inputs: torch.cat([each(inputs) for each in halves], dim=-1)
 
 
 class _SplitProduct:
@@ -75,15 +94,18 @@ class _SplitProduct:
         rows, count = inputs.reshape(-1, inputs.shape[-1]), self._arithmetic.parts
         if len(rows) < _FEW_ROWS and self._weight.dtype == torch.float32:
             return linear(inputs, self._weight, self._bias)
-        parts = parts_of(rows, count)
+        parts, weights = parts_of(rows, count).unbind(), self._weight_parts(count)
         # A weight's later parts meet only the input's earlier ones: the rest is below the rounding.
-        outputs, *rest = (
-            _product(parts[: count - at].flatten(0, 1), weight).unflatten(0, (count - at, -1))
-            for at, weight in enumerate(self._weight_parts(count))
+        _, *small = (
+            (part, each) for at, each in enumerate(weights) for part in parts[: count - at]
         )
-        total = outputs.sum(dim=0)
-        for small in (part for each in rest for part in each):
-            total += small
+        large = zip(
+            *(each[0].split(_SPANS[count], dim=1) for each in (parts, weights)), strict=True
+        )
+        first, *rest = *reversed(small), *large
+        total = _product(*first, None)
+        for pair in rest:
+            _product(*pair, total)
         if self._bias is not None:
             total += self._bias
         return total.view(*inputs.shape[:-1], -1)

@@ -83,13 +83,24 @@ def _attend(
     key, value = (states.index_select(0, keys.flatten()) for states in (key, value))
     blocks = *map(in_blocks, (query, key, value)), attention_mask
     if not layout.is_eager:
-        return sdpa_attention_forward(module, *blocks, **options)[0].flatten(0, 1)[None], None
+        return _by_shared_keys(*blocks, **options).flatten(0, 1)[None], None
     # The model's own function, which knows of its sinks or its cap.
     attend = sys.modules[type(module).__module__].eager_attention_forward
     step = max(_MOST_SCORES // layout.sees[0].numel(), 1)
     parts = zip(*(each.split(step) for each in blocks), strict=True)
     mixed = torch.cat([attend(module, *part, **options)[0] for part in parts])
     return mixed.flatten(0, 1)[None], None
+
+
+def _by_shared_keys(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor, **options: Any
+) -> Tensor:
+    """Heads that share their keys attend as one longer block, so that no key is copied."""
+    groups = query.shape[1] // key.shape[1]
+    query = query.unflatten(1, (-1, groups)).flatten(2, 3)
+    mask = mask.repeat(1, 1, groups, 1)
+    mixed, _ = sdpa_attention_forward(None, query, key, value, mask, **options)
+    return mixed.unflatten(1, (groups, -1)).permute(0, 2, 3, 1, 4).flatten(2, 3)
 
 
 AttentionInterface.register(IN_BLOCKS, _attend)

@@ -3,12 +3,14 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers.modeling_outputs import BaseModelOutput
 
 from evenhand.core.requests import Decoding
@@ -44,7 +46,10 @@ class Decoder(ABC):
         options = self._network.options
         if self._mode is not Mode.PLAIN:
             options = options | {"use_cache": True, "cache": self._memory}
-        output = self._network.model(**self._inputs(), **options)
+        # A GPU's fused float32 attention works on tiles of 64 queries, and a step has one.
+        is_step = self._read > 0 and self.tokens.is_cuda and self._network.dtype == torch.float32
+        with sdpa_kernel(SDPBackend.MATH) if is_step else nullcontext():
+            output = self._network.model(**self._inputs(), **options)
         if self._mode is not Mode.PLAIN:
             self._memory, self._read = output.cache, self.tokens.shape[1]
             if self._mode is Mode.PADDED:

@@ -46,6 +46,8 @@ def hash_weights(digest: Any, module: torch.nn.Module) -> None:
     for name, tensor in (*module.named_parameters(), *module.named_buffers()):
         digest.update(repr((name, tensor.dtype, tensor.shape)).encode())
         for part in _parts(tensor.detach()):
+            if part.is_cuda:  # Many times as fast as a copy to ordinary memory.
+                part = torch.empty(part.shape, dtype=part.dtype, pin_memory=True).copy_(part)
             digest.update(part.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
 
 

@@ -52,13 +52,13 @@ class Upcast(Tensor):
                 return cls(operation(first.stored, *arguments[1:], **options))
             if operation.overloadpacket in _LOOKUPS:
                 return operation(first.stored, *arguments[1:], **options).float()
-            if operation.overloadpacket is _aten.copy_ and isinstance(first, nn.Parameter):
-                # An adapter's own copy of a layer, which half precision might not hold.
-                first.stored = torch.empty_like(first.stored, dtype=torch.float32)
-                first.stored.copy_(arguments[1])
-                return first
             if operation._schema.is_mutable:
-                raise NotImplementedError(f"{operation} would change a half-precision weight")
+                if not isinstance(first, nn.Parameter):
+                    raise NotImplementedError(f"{operation} would change a half-precision weight")
+                # Adapters replace layers, and RWKV rescales some. The result may need more bits.
+                first.stored = first.stored.to(torch.float32, copy=True)
+                operation(first.stored, *arguments[1:], **options)
+                return first
         arguments, options = _map_only(cls, _wide, (arguments, options))
         return operation(*arguments, **options)
 
