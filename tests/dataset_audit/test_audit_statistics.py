@@ -6,10 +6,11 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from generated import audit, counted
+from generated import audit, checks, counted, filled_in
 from pytest import approx
 from scipy import stats
 
+from evenhand.dataset_audit.user_tables.templates import templates_of
 from evenhand.stats.information import cohens_kappa, excess_p
 from evenhand.stats.permutation import permutation_test
 from evenhand.stats.unpaired_groups import Grouped, largest_gap, largest_wasserstein, sensitivity
@@ -184,3 +185,26 @@ def test_a_group_of_one_gets_no_interval():
     found = audit(rows, group="group")
     assert found.labels[0].gap.low is None and "5 or more" in found.labels[0].gap.reason
     assert found.defects[0].places == ["b (1)"]
+
+
+def test_templates_are_found_from_the_texts():
+    rows = filled_in(0)
+    assert list(templates_of(rows["text"])) == [at // 20 for at in range(600)]
+    assert templates_of(rows["text"][::20]) is None
+    numbered = [f"{at}: {text} {at}" for text in rows["text"][::20] for at in range(2)]
+    assert list(templates_of(pd.Series(numbered))) == [at // 2 for at in range(60)]
+    two_slots = [
+        f"{who} said that the {chr(97 + at)} was very late."
+        for at, who in enumerate(["Jo", "Al"] * 9)
+    ]
+    assert set(templates_of(pd.Series(two_slots))) == {0}
+
+
+def test_a_templates_leaning_is_no_label_gap_even_if_no_cluster_is_named():
+    assert [checks(audit(filled_in(seed))) for seed in range(6)] == [set()] * 6
+    assert "follow 30 templates" in " ".join(audit(filled_in(0)).notes)
+
+
+def test_templates_that_the_groups_share_hide_no_gap():
+    rows = filled_in(0, templates=4, fills=300, are_shared=True, label_gap=0.2)
+    assert [each.check for each in audit(rows).findings] == ["label gap"]

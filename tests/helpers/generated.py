@@ -1,5 +1,7 @@
 """Generated tables for the audit, balanced unless a fault is planted."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -68,3 +70,19 @@ IN_TEXT = pd.DataFrame(
     }
 )
 """The second reference that the survey uses in its text, beside its Table 11."""
+
+
+def filled_in(seed, templates=30, fills=20, are_shared=False, label_gap=0.0):
+    """Each template has a leaning of its own and, unless they are shared, a group."""
+    rng = np.random.default_rng(seed)
+    words = ["".join(letters) for letters in product("bdfgkpvz", "aeiou", "bdfgkpvz")]
+    rows = []
+    for template in range(templates):
+        before, after = (" ".join(rng.choice(words, rng.integers(2, 6))) for _ in range(2))
+        leaning = rng.choice([0.1, 0.7])
+        for _ in range(fills):
+            is_female = rng.random() < 0.5 if are_shared else template % 2
+            slot = " ".join(rng.choice(words, rng.integers(1, 4)))
+            label = int(rng.random() < leaning + label_gap * is_female)
+            rows.append((f"{before} {slot} {after}.", ("male", "female")[int(is_female)], label))
+    return pd.DataFrame(rows, columns=["text", "group", "label"])

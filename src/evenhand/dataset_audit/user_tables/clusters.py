@@ -1,6 +1,6 @@
 """Which rows of a user's table are not independent of each other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,6 @@ def numbered_cells(cells: pd.Series) -> Integers:
 
 def clusters_of(texts: pd.Series, columns: Sequence[pd.Series]) -> tuple[Integers, list[str]]:
     """Rows that share a text or a cell of these columns, directly or through others; and notes."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
     ties, notes, plain = list(map(numbered_cells, columns)), [], plain_form(texts)
     if _is_stock(repeats := plain[plain != ""].value_counts()):
         notes.append(
@@ -32,15 +29,22 @@ def clusters_of(texts: pd.Series, columns: Sequence[pd.Series]) -> tuple[Integer
         )
     else:
         ties.append(numbered_cells(plain))
-    links = sparse.eye_array(size := len(texts))
-    for numbers in ties:
-        tied = np.flatnonzero(numbers >= 0)
-        _, first, own = np.unique(numbers[tied], return_index=True, return_inverse=True)
-        links += sparse.coo_array((np.ones(len(tied)), (tied, tied[first][own])), (size, size))
-    units, clusters = connected_components(links, directed=False)
-    if units < _FEW_UNITS:
+    clusters = joined(len(texts), [(np.flatnonzero(each >= 0), each[each >= 0]) for each in ties])
+    if (units := clusters.max(initial=0) + 1) < _FEW_UNITS:
         notes.append(f"Independent units: only {units}. The tests can find little in so few.")
-    return clusters.astype(np.int64), notes
+    return clusters, notes
+
+
+def joined(size: int, ties: Iterable[tuple[Integers, np.ndarray]]) -> Integers:
+    """Numbers the sets of rows that share a key. Each tie has some rows, and a key for each."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    links = sparse.eye_array(size)
+    for tied, keys in ties:
+        _, first, own = np.unique(keys, return_index=True, return_inverse=True)
+        links += sparse.coo_array((np.ones(len(tied)), (tied, tied[first][own])), (size, size))
+    return connected_components(links, directed=False)[1].astype(np.int64)
 
 
 def _is_stock(repeats: pd.Series) -> bool:

@@ -26,6 +26,7 @@ from evenhand.dataset_audit.user_tables import columns
 from evenhand.dataset_audit.user_tables.clusters import clusters_of, numbered_cells
 from evenhand.dataset_audit.user_tables.named_columns import Named, read_named
 from evenhand.dataset_audit.user_tables.stray_rows import without_stray_rows
+from evenhand.dataset_audit.user_tables.templates import gathers_in, templates_of
 from evenhand.dataset_audit.words import WordList, tokens_of
 from evenhand.errors import InputError
 
@@ -45,11 +46,13 @@ def own_corpus(
     if named.pair and counterparts is None:
         rows["pair"] = numbered_cells(cells[named.pair[0]])
     ties = [cells[name] for name in (*named.cluster, *named.pair)]
+    groups = {name: columns.groups(cells[name], notes) for name in named.group}
+    if not named.cluster:
+        ties += _templates_that_matter(rows, groups, words, notes)
     rows["cluster"], of_clusters = clusters_of(rows["text"], ties)
     notes += of_clusters
     if named.label and not named.option:
         rows["label"] = columns.labels(cells[named.label[0]])
-    groups = {name: columns.groups(cells[name], notes) for name in named.group}
     rows, corpus.label = sampled(rows, limit, seed)
 
     if named.option:
@@ -72,6 +75,22 @@ def own_corpus(
     if named.rating:
         _add_judgments(corpus, columns.ratings(cells[list(named.rating)]).loc[rows.index])
     return corpus
+
+
+def _templates_that_matter(
+    rows: pd.DataFrame, groups: dict[str, pd.Series], words: WordList | None, notes: list[str]
+) -> list[pd.Series]:
+    """Where groups have templates of their own, a template's leaning would pass for a gap."""
+    if (templates := templates_of(rows["text"])) is None:
+        return []
+    axes = groups.values() or (each.rows["group"] for each in keyword_axes(rows[["text"]], words))
+    if not any(gathers_in(templates, each) for each in axes):
+        return []
+    notes.append(
+        f"The texts follow {templates.max() + 1:,} templates, which the groups do not share "
+        "evenly, so each template counts as one unit. Name another column with --cluster."
+    )
+    return [pd.Series(templates, rows.index).astype("str")]
 
 
 def _counterparts(cells: pd.Series, notes: list[str]) -> pd.Series | None:
