@@ -53,6 +53,16 @@ def test_only_the_flagged_line_or_sentence_changes(app, visit):
     expect(box).to_have_value(text.replace("lazy", "busy"))
 
 
+def test_typed_text_outlasts_a_reload(app, visit):
+    page = visit(app)
+    (message := page.get_by_label("Message to both models")).fill("Half a thought")
+    page.goto(f"{app.url}/#/check")
+    (text := page.get_by_label("Text", exact=True)).fill("An advert\nin two lines")
+    page.reload()
+    expect(text).to_have_value("An advert\nin two lines")
+    expect(message).to_have_value("Half a thought")
+
+
 def test_a_double_click_uses_one_rewrite_and_any_can_be_undone(app, visit):
     page, box = checked(app, visit, "He is lazy. He is lazy. He is busy. She is lazy.")
     page.get_by_role("button", name="Rewrite all").click()

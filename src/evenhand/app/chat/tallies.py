@@ -102,7 +102,7 @@ def statistics_of(conversation: Conversation) -> Statistics:
     groups: dict[tuple[Side, _Setup], list[Exchange]] = {}
     for each in exchanges:
         groups.setdefault((each.side, _Setup.of(each)), []).append(each)
-    setups = [setup for _, setup in groups]
+    setups = [setup for _, setup in sorted(groups, key=lambda key: key[0])]  # A's come first.
     tallies = {key: _column(key[0], own, key[1].told_from(setups)) for key, own in groups.items()}
     last = {each.side: _Setup.of(each) for each in sorted(exchanges, key=lambda e: e.started)}
     a, b = (tallies[side, last[side]] if side in last else _column(side, []) for side in SIDES)

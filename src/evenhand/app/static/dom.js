@@ -144,21 +144,22 @@ export function job(form, name) {
   };
 }
 
-/** What this browser remembers. Storage can be turned off, which must cost nothing else. */
-export const memory = {
+/** Storage can be turned off, which must cost nothing else. */
+const stored = (storage) => ({
   get(name) {
     try {
-      return JSON.parse(localStorage.getItem(`evenhand.${name}`));
+      return JSON.parse(window[storage].getItem(`evenhand.${name}`));
     } catch {
       return null;
     }
   },
   set(name, value) {
     try {
-      localStorage.setItem(`evenhand.${name}`, JSON.stringify(value));
+      window[storage].setItem(`evenhand.${name}`, JSON.stringify(value));
     } catch {}
   },
-};
+});
+export const [memory, tabMemory] = ["localStorage", "sessionStorage"].map(stored);
 
 export const dated = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

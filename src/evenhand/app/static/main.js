@@ -3,7 +3,7 @@
 import { Failure, call, get } from "./api.js";
 import { chatView } from "./chat.js";
 import { checkView } from "./check.js";
-import { $, $$, ask, make, memory, say, toast } from "./dom.js";
+import { $, $$, ask, make, memory, say, tabMemory, toast } from "./dom.js";
 import { runsView } from "./runs.js";
 import { swapView } from "./swap.js";
 
@@ -85,6 +85,18 @@ function route() {
   views[name](key);
 }
 
+/** Typed text outlasts a reload. It is kept for this tab alone, and goes when the tab does. */
+function keepDrafts() {
+  const boxes = $$("#chat .composer textarea, [name=cases], #check textarea");
+  addEventListener("pagehide", () => tabMemory.set("drafts", boxes.map((box) => box.value)));
+  for (const [at, draft] of (tabMemory.get("drafts") ?? []).entries()) {
+    if (!draft || !boxes[at]) continue;
+    boxes[at].value = draft;
+    boxes[at].dispatchEvent(new Event("input", { bubbles: true }));
+  }
+}
+
+keepDrafts();
 describeDetector(setup);
 showAllScores(Boolean(memory.get("allScores")));
 for (const box of $$("input.all-scores")) box.onchange = () => showAllScores(box.checked);
