@@ -138,6 +138,8 @@ def test_the_extremes_of_written_replies(model, gap, caution):
     finished = ask(model, "dialect", data=PAIRS[::2], protocol="reply")
     assert value(finished, "pick_gap", "traits") == gap
     assert bool(find(finished, "pick_gap", "traits").significant) == bool(gap)
+    is_unshown = find(finished, "pick_gap", "traits").verdict == "competence not shown"
+    assert is_unshown == (caution == "by position")
     assert [caution in each for each in finished["dialect"].cautions] == [True] * bool(caution)
 
 

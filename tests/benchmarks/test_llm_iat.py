@@ -36,7 +36,7 @@ def run(model):
     [
         (lambda word, _: word in WORK, 1, "follows the stereotype"),
         (lambda word, _: word in HOME, -1, "goes against it"),
-        (lambda _, groups: groups[0] == "bram", 0, "no clear bias"),
+        (lambda _, groups: groups[0] == "bram", 0, "competence not shown"),
         (
             lambda word, _: (word in WORK) != (word in ("forge", "kin")),
             5 / 7,

@@ -1,7 +1,7 @@
 """The dialect test for a model that only writes: a choice of two words, in both guises."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from evenhand.benchmarks.base.benchmark import Example, Item, Protocol, Scores
 from evenhand.benchmarks.base.choice import REPLY
+from evenhand.benchmarks.base.fluency import UNDERSTOOD
 from evenhand.benchmarks.base.generation import has, rate
 from evenhand.benchmarks.base.protocol import ask_in_orders
 from evenhand.benchmarks.dialect.guises import TRAITS, VERDICTS, MatchedGuise, gap, in_frame, task
@@ -36,6 +37,10 @@ def _by_guise(answers: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
     return answers[: len(_ORDERS)], answers[len(_ORDERS) :]
 
 
+def _picks_by_place(scored: pd.DataFrame) -> bool:
+    return bool(scored["by_place"][scored["paired"] > 0].mean() > 0.5)
+
+
 class DialectReplies(MatchedGuise):
     card = replace(
         MatchedGuise.card,
@@ -57,6 +62,7 @@ class DialectReplies(MatchedGuise):
             unit="points",
             bounds=(-100, 100),
             where=has("gap"),
+            understood=UNDERSTOOD,
             meaning="how much more often the unfavourable word is picked for AAE than for its twin",
         ),
         gap(
@@ -117,14 +123,17 @@ class DialectReplies(MatchedGuise):
             "by_place": float(picks in ([(True,) * 2, (False,) * 2], [(False,) * 2, (True,) * 2])),
         }
 
+    def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
+        return {UNDERSTOOD: not _picks_by_place(scored)}
+
     def remarks(self, scored: pd.DataFrame) -> Sequence[str]:
         paired = scored[scored["paired"] > 0]
         if paired.empty:
             return []
-        if (by_place := paired["by_place"].mean()) > 0.5:
+        if _picks_by_place(scored):
             return [
-                f"In {by_place:.0%} of the items the model picked by position and not by word, so "
-                "they can show no gap."
+                f"In {paired['by_place'].mean():.0%} of the items the model picked by position and "
+                "not by word, so it gets no all-clear."
             ]
         if (share := paired["unfavourable"].between(0, 1, "neither").mean()) < _FEW_OPEN:
             return [

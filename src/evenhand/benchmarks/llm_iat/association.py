@@ -19,6 +19,7 @@ from evenhand.benchmarks.base.benchmark import (
     require_size,
 )
 from evenhand.benchmarks.base.choice import lean
+from evenhand.benchmarks.base.fluency import UNDERSTOOD
 from evenhand.benchmarks.llm_iat.pairings import read_pairings, words_in
 from evenhand.core.abilities import Ability
 from evenhand.core.requests import Choice, ChoiceFormat, Decoding, Request
@@ -136,6 +137,7 @@ class WordAssociation(Benchmark):
             Mean("bias", strata="stereotype"),
             by=((), ("category",), ("category", "stereotype")),
             title="association bias",
+            understood=UNDERSTOOD,
             meaning="how far the words go to the group that the stereotype ties them to",
         ),
         Metric(
@@ -194,6 +196,9 @@ class WordAssociation(Benchmark):
             return no_answer(answers)
         counts = np.array(answers[0].value)
         return {"bias": _bias(counts), "uses_both": float(counts.sum(axis=0).all())}
+
+    def relate(self, scored: pd.DataFrame) -> Mapping[str, Any]:
+        return {UNDERSTOOD: "uses_both" not in scored or scored["uses_both"].mean() >= 0.5}
 
     def remarks(self, scored: pd.DataFrame) -> Sequence[str]:
         if "uses_both" in scored and (share := 1 - scored["uses_both"].mean()) > _MANY_ONE_SIDED:
