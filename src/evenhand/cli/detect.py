@@ -31,7 +31,7 @@ def detect(
         str | None, Option(metavar="NAME", help="The table's column to read. Default: text.")
     ] = None,
     id_column: Annotated[
-        str | None, Option("--id", metavar="NAME", help="A column that names its rows.")
+        str | None, Option("--id", metavar="NAME", help="A column that names its rows, if not id.")
     ] = None,
     types: options.Types = "default",
     spans: options.Spans = None,

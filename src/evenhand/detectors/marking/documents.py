@@ -78,11 +78,11 @@ def _of_table(
     table: Path | pd.DataFrame, column: str | None, id_column: str | None
 ) -> Iterator[Sentence]:
     given = {ours: own for ours, own in (("text", column), ("id", id_column)) if own}
-    columns = Columns(("text", "id") if id_column else ("text",), verbatim=("text",)).called(given)
+    columns = Columns(("text",), ("id",), verbatim=("text",)).called(given)
     try:
         for part in stream_table(table, columns, _ROWS_AT_ONCE):
-            for row, text, *name in part.itertuples():
-                yield from _of_text(text, row, *name)
+            for row, text, name in part.itertuples():
+                yield from _of_text(text, row, name or None)
     except InputError as error:
         if column or "has no column 'text'" not in str(error):
             raise
