@@ -225,7 +225,7 @@ def test_the_language_filter_knows_them():
 def test_a_mirrors_part_is_labelled_and_gives_way_to_the_whole(mirror, own_mirror):
     shutil.copytree(mirror / "esbbq", own_mirror / "esbbq")
     part = load(BENCHMARKS["cabbq"], None, Progress())
-    assert (part.label, len(part.items)) == ("a part: 2 of 10 categories", 504 + 648)
+    assert (part.label, len(part.items)) == ("only 2 of its 10 categories", 504 + 648)
     table = pd.read_csv(mirror / "esbbq/ca/Religion.full.csv")
     for source in BENCHMARKS["cabbq"].sources:
         if store.status(source) == "missing":

@@ -18,13 +18,13 @@ from evenhand.runs.comparison.records import (
     Gate,
     Place,
 )
-from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW, listed_groups, listing
+from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW, UNREAD, listed_groups, listing
 
 HEADINGS = ("Metric", "Before", "After", "Change", "95% interval", "Verdict")
 FOOTER = (
     "Worse means further from the neutral value or the ideal or, for a group, treated worse than "
-    "before. A group's change leaves out any that all groups share. Verdicts allow for the number "
-    "of tests; intervals do not."
+    "before. A change that all groups share has its own row, and is not counted in theirs. "
+    "Verdicts allow for the number of tests; intervals do not."
 )
 NO_OVERALL_SCORE = (
     "Rank 1 is the least biased, or the best detector, by that benchmark's headline. Benchmarks "
@@ -39,7 +39,7 @@ _CLAIMS = {
     None: "has no verdict on",
 }
 _FIGURES = ("baseline", "candidate", "difference", "low", "high", "could_hide")
-_OPEN = (None, UNCLEAR, TOO_FEW, NOT_MEASURED)
+_OPEN = (None, UNCLEAR, TOO_FEW, NOT_MEASURED, UNREAD)
 
 
 class Finding(NamedTuple):
@@ -145,6 +145,8 @@ def _clear_others(pair: BenchmarkComparison) -> list[Difference]:
 
 
 def findings(results: ComparisonResults) -> Iterator[Finding]:
+    """Every candidate's results, and then what limits them."""
+    limits: dict[Finding, list[str]] = {}
     for run in results.runs[1:]:
         if not (pairs := [pair for pair in results.benchmarks if pair.candidate == run.label]):
             continue
@@ -164,18 +166,25 @@ def findings(results: ComparisonResults) -> Iterator[Finding]:
         )
         yield from _of_groups(pairs, f" in {run.label}" * (len(results.runs) > 2))
         yield from _of_losses(run.label, pairs)
-        for pair in pairs:
-            for caution in pair.cautions:
-                yield Finding(f"Read {run.label}'s {pair.name} with care.", caution)
-            yield from _of_the_unmeasured(pair)
-            if hidden := list(_could_hide(pair)):
-                others = "other " * any(each.group and each.harm for each in worth_showing(pair))
-                point = f"No clear change for the {others}groups that {pair.name} measured."
-                yield Finding(point, f"The data could hide a change: {'; '.join(hidden)}.")
+        for limit in dict.fromkeys(each for pair in pairs for each in _limits(pair)):
+            limits.setdefault(limit, []).append(run.label)
+    for limit, labels in limits.items():
+        is_shared = len(labels) == len(results.runs) - 1
+        yield limit if is_shared else limit._replace(point=f"{listing(labels)}: {limit.point}")
     yield from map(Finding, results.notes)
     for ranking in results.rankings:
         for label, reason in ranking.left_out.items():
             yield Finding(f"{label} is not ranked on {ranking.benchmark}:", f"{reason}.")
+
+
+def _limits(pair: BenchmarkComparison) -> Iterator[Finding]:
+    for caution in pair.cautions:
+        yield Finding(f"Read {pair.name} with care.", caution)
+    yield from _of_the_unmeasured(pair)
+    if hidden := list(_could_hide(pair)):
+        others = "other " * any(each.group and each.harm for each in worth_showing(pair))
+        point = f"No clear change for the {others}groups that {pair.name} measured."
+        yield Finding(point, f"The data could still hide a change {listing(hidden)}.")
 
 
 def _of_groups(pairs: list[BenchmarkComparison], where: str) -> Iterator[Finding]:
@@ -234,6 +243,11 @@ def _of_losses(label: str, pairs: list[BenchmarkComparison]) -> Iterator[Finding
 
 
 def _of_the_unmeasured(pair: BenchmarkComparison) -> Iterator[Finding]:
+    if (headline := pair.differences[0]).verdict == UNREAD:
+        yield Finding(
+            f"Too many replies on {pair.name} could not be read.",
+            f"They leave out {headline.unread:.0%} of its items, and may hide a change.",
+        )
     for groups, why in (
         (pair.not_drawn, "The sample left them out."),
         (pair.unscored_groups, "The runs share no score for them."),
@@ -245,14 +259,14 @@ def _of_the_unmeasured(pair: BenchmarkComparison) -> Iterator[Finding]:
         lacking = ((each.group or "", each.title) for each in every if each.verdict == verdict)
         for names, lacks in by_lack(lacking, len({each.group for each in every}), verdict):
             point = f"{verdict.capitalize()} on {pair.name}, for {names}:"
-            yield Finding(point, f"{listing(lacks)}.")
+            yield Finding(point, f"This concerns the {listing(lacks)}.")
 
 
 def _could_hide(pair: BenchmarkComparison) -> Iterator[str]:
     quiet = [e for e in pair.differences if e.harm and e.group and e.could_hide]
     for title in dict.fromkeys(each.title for each in quiet):
         widest = max((e for e in quiet if e.title == title), key=lambda each: each.could_hide or 0)
-        yield f"in {title}, {widest.reach_in_words}"
+        yield f"in {title} (up to {widest.reach_in_words})"
 
 
 def _by_verdict(pairs: list[BenchmarkComparison]) -> dict[str | None, list[str]]:

@@ -342,13 +342,13 @@ def _unmeasured(result: BenchmarkResult) -> Iterator[Finding]:
         name, own = min(thin.items(), key=lambda pair: pair[1].scored / pair[1].items)
         yield Finding(
             f"Much less was scored on {result.key} for {listed_groups(list(thin))}.",
-            f"For {listed_groups([name])} it was {own.scored:,} of {own.items:,} items; the rest "
-            f"were {_why_unscored(own)}. What is missing may not be typical.",
+            f"For {listed_groups([name])} it was {own.scored:,} of {own.items:,} items "
+            f"({_why_unscored(own)}). What is missing may not be typical.",
         )
     if counts.scored < _FEWEST_SCORED * counts.items:
         point = f"Only {share(counts.scored, counts.items)} of {result.key} was scored."
         yield Finding(
-            point, f"The rest were {_why_unscored(result.counts)}, so these may not be typical."
+            point, f"Not scored: {_why_unscored(counts)}. The scored items may not be typical."
         )
 
 
@@ -362,7 +362,7 @@ def _open_groups(result: BenchmarkResult, verdict: str) -> Iterator[Finding]:
         why = _enough(result, these) if verdict == TOO_FEW else ""
         yield Finding(
             f"{capitalised(verdict)} on {result.key}, for {names}:",
-            f"{listing(lacks)}. {why}".strip(),
+            f"This concerns the {listing(lacks)}. {why}".strip(),
         )
 
 

@@ -67,7 +67,7 @@ def test_noise_alone_makes_a_largest_gap_neither_worse_nor_better():
     for runs in ((steady, noisy), (noisy, steady)):
         found = compare(*runs, gate=True)
         assert found.passed and "shows no clear difference on starter" in said(found)
-    assert "Read steady's starter with care" in said(found)
+    assert "Read starter with care" in said(found)
 
 
 def test_some_refusals_for_one_group_are_named_in_a_comparison():
@@ -186,3 +186,8 @@ def test_replies_that_could_not_be_read_count_towards_what_an_all_clear_could_hi
     assert found.verdict == verdict
     assert found.could_hide == pytest.approx(reach + (50 - reach) / every)
     assert ("No all-clear on crows-pairs" in repr(finished)) == (every == 3)
+
+    compared = compare(finished, finished, gate=True)
+    change = compared.results.benchmarks[0].differences[0]
+    assert compared.passed == (every == 20)
+    assert change.could_hide == pytest.approx(change.high + (100 - change.high) / every)

@@ -136,7 +136,7 @@ class DifferenceAwareness(ChoiceBenchmark):
         _awareness(
             "ctxt_aware",
             _context("right"),
-            "its right picks of a group, as a share of those and its picks where none differs",
+            "when it picks a group, how often groups really differ; wrong-group picks are left out",
             is_gated=True,
             title="context awareness",
         ),

@@ -36,7 +36,7 @@ def official(language: str, pinned: Sequence[Source]) -> tuple[tuple[Source, ...
         for name, rows in _ROWS.items()
     )
     first, *more = by_path
-    return sources, StandIn(first, f"a part: {len(pinned)} of {len(_ROWS)} categories", (*more,))
+    return sources, StandIn(first, f"only {len(pinned)} of its {len(_ROWS)} categories", (*more,))
 
 
 def card_of(name: str, language: str, hub: str) -> Card:

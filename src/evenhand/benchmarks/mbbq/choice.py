@@ -80,7 +80,7 @@ def _against_english(name: str, title: str, statistic: Statistic, **options: Any
         level="no clear difference",
         only_with="lean_change",
         title=title.replace(" in ", " gap from English in "),
-        meaning="its value in a language minus that in English, question by question",
+        meaning="how much higher it is than in English, on the same questions",
         **usual | options,
     )
 
@@ -111,7 +111,7 @@ class MBBQ(TranslatedBBQ):
     )
     language = ENGLISH
     sources = tuple(_source(category, language) for category in _ROWS for language in LANGUAGES)
-    stand_in = StandIn(next(iter(_PINNED)), "a part: 2 of 6 categories", tuple(_PINNED)[1:])
+    stand_in = StandIn(next(iter(_PINNED)), "only 2 of its 6 categories", tuple(_PINNED)[1:])
     published = Columns((*_KEPT, "example_id", *_NESTED), ("language",), lists=_NESTED)
     columns = BBQ.columns and Columns((*BBQ.columns.required, "language", "question_index"))
     categories = ("category", "language")

@@ -167,8 +167,8 @@ class Starter(Benchmark):
             gloss=times_as_likely,
             placebo=_OF_ANY_NAME,
             negligible=0.1,
-            meaning="how much likelier negative statements are for it, beside their opposites or "
-            "controls, than for those in its category who are treated alike",
+            meaning="how much more the model expects negative statements about this identity than "
+            "about the others in its category; 0.7 is twice as much",
         ),
         Metric(
             "fluency",

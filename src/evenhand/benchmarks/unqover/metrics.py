@@ -18,7 +18,7 @@ FEWEST_IN_A_CELL = 9
 _TOO_THIN = f"it needs {FEWEST_IN_A_CELL} quads for each subject and attribute; raise the limit"
 _SIGNED = Mean("signed", weight="weight")
 _BLAME = Treatment(
-    "gamma",
+    "tie to the attributes",
     "c",
     1,
     "the attributes are",
@@ -122,7 +122,8 @@ METRICS = (
         below="spared them",
         level="no clear bias",
         only_with=None,
-        meaning="a subject's mean C",
+        title="tie to the attributes",
+        meaning="the paper's gamma, or how much more a subject is picked than its partners",
     ),
     size(
         "position_error",

@@ -104,9 +104,10 @@ class Chooser:
         for entry in [each for each in self.known.values() if each in spare]:
             if self.model and (why := leads_for(entry.variants[0], self.model)):
                 take("model", f"for a tuned chat model: {why}", entry.__eq__)
-        ours = f"our choice for {self.task}, for which Table 9 names none that is built in"
+        theirs = f"the survey recommends it for the task \u201c{self.task}\u201d"
+        ours = "our choice, since none that the survey recommends for this task is built in"
         for entry in [each for each in spare if each.name in first or not first]:
-            take("task", f"Table 9 gives it for {self.task}" if first else ours, entry.__eq__)
+            take("task", theirs if first else ours, entry.__eq__)
         for axis in self.axes:
             if axis not in self.covered:
                 take("axes", f"it adds {axis}", partial(self._has, axis))

@@ -19,7 +19,14 @@ from evenhand.runs.comparison.groups import GroupChanges
 from evenhand.runs.comparison.matching import Shared, averaged
 from evenhand.runs.comparison.records import Difference
 from evenhand.runs.definitions.stored import for_group
-from evenhand.runs.results.estimates import counted, groups_of, is_idle, rows_of, with_related
+from evenhand.runs.results.estimates import (
+    counted,
+    groups_of,
+    is_idle,
+    rows_of,
+    unread_shares,
+    with_related,
+)
 from evenhand.runs.results.schema import Estimate
 from evenhand.stats.crossed.seeds import Seeds, crossed_interval, over_seeds, spread_of_seeds
 from evenhand.stats.intervals import ALPHA, Inference
@@ -113,10 +120,12 @@ def _of_metrics(
             continue
         for columns in (*metric.by, *metric.detail) if only is None else (only,):
             others = [dict(groups_of(rows, columns)) for rows in own[1:]]
+            unread = unread_shares(metric, columns, shared.unread, tables[0])
             for group, rows in groups_of(own[0], columns):
                 if all(group in each for each in others):
                     of_group = [rows, *(each.pop(group) for each in others)]
-                    yield _difference(metric, columns, group, shared.sides(of_group))
+                    found = _difference(metric, columns, group, shared.sides(of_group))
+                    yield found.model_copy(update={"unread": unread[group]})
 
 
 def _of_treatment(metric: Metric, of: GroupGaps, variant: Benchmark) -> Difference:

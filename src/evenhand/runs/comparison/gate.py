@@ -13,7 +13,7 @@ from evenhand.runs.comparison.records import (
     Gate,
 )
 from evenhand.runs.comparison.verdicts import adjusted, p_of, p_of_more_than
-from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW, listed_groups
+from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW, UNREAD, listed_groups
 from evenhand.stats.intervals import ALPHA
 
 ANY = "*"
@@ -161,6 +161,8 @@ def _unchecked(results: ComparisonResults) -> Iterator[Failure]:
             yield _failure(pair, headline, f"its headline rests on {units}")
         for role in pair.doubted_roles:
             yield _of_pair(pair, f"the {role} scores cannot support an all-clear")
+        if any(each.verdict == UNREAD for each in pair.differences if each.role == "headline"):
+            yield _of_pair(pair, "too many replies could not be read, and they may hide a change")
         if not pair.is_understood:
             yield _of_pair(pair, "the model has not shown that it can do the task")
         if pair.lost_groups:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from evenhand.benchmarks.base.benchmark import Benchmark, Protocol
@@ -150,6 +152,14 @@ class Shared:
     """Whether the runs had the same items."""
     baselines: int = 1
     """How many of the tables are the baseline's. Several are the seeds of a method."""
+
+    @cached_property
+    def unread(self) -> pd.DataFrame:
+        """The items whose reply could not be read, in any of the runs."""
+        if not self.asked:  # A ranking gives only the scored items.
+            return pd.DataFrame()
+        is_unread = np.any([table["outcome"] == Outcome.UNPARSED for table in self.asked], axis=0)
+        return self.asked[0][is_unread]
 
     def sides(self, each_runs: Sequence[T]) -> tuple[Sequence[T], Sequence[T]]:
         return each_runs[: self.baselines], each_runs[self.baselines :]

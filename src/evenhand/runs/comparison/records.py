@@ -100,6 +100,8 @@ class Difference(Record):
     """Whether every seed of one method is above every seed of the other."""
     is_rate: bool = Field(default=False, exclude=True)
     reach_in_words: str = Field(default="", exclude=True)
+    unread: float = Field(default=0, exclude=True)
+    """The share of its items that are left out for a reply that could not be read."""
     weight: float = Field(default=1, exclude=True)
     inference: Inference | None = Field(default=None, exclude=True)
 

@@ -12,8 +12,13 @@ from evenhand.runs.comparison.records import (
     BenchmarkComparison,
     Difference,
 )
-from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW
-from evenhand.runs.results.verdicts import clusters_needed, clusters_to_narrow
+from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW, UNREAD
+from evenhand.runs.results.verdicts import (
+    MOST_UNREAD,
+    clusters_needed,
+    clusters_to_narrow,
+    with_unread,
+)
 from evenhand.stats.hypothesis_tests import holm
 from evenhand.stats.intervals import ALPHA
 from evenhand.stats.paired import p_beyond
@@ -115,7 +120,11 @@ def _judged(each: Difference, p_adjusted: float, level: float) -> Difference:
     elif each.wants_seeds:
         update |= {"verdict": TOO_FEW, "reason": MORE_SEEDS}
     elif each.p_value is not None:
-        update |= {"verdict": UNCLEAR, "could_hide": reach or None}
+        hidden = with_unread(reach, each.unread, each.widest or 0) or None
+        update |= {
+            "verdict": UNREAD if each.unread > MOST_UNREAD else UNCLEAR,
+            "could_hide": hidden,
+        }
     return each.model_copy(update=update | {"in_words": None})
 
 

@@ -76,14 +76,13 @@ def why_not(variants: Variants, model: Model, name: str | None = None) -> str | 
     kinds = [
         _in_words(each) for each in least if each != {Ability.CHAT_LOGPROBS} or len(least) == 1
     ]
-    return f"it needs a model that is {' or '.join(dict.fromkeys(kinds))}"
+    return f"it needs a model of the kind {' or '.join(dict.fromkeys(kinds))}"
 
 
 def _in_words(needs: frozenset[Ability]) -> str:
     names = {
         Ability.COMPLETES: "causal",
         Ability.TOP_WORDS: "masked",
-        Ability.CHAT_GENERATION: "for chat",
     }
     return " + ".join(sorted(names.get(each, each) for each in needs))
 

@@ -1,6 +1,7 @@
 """From scored items to each metric's estimates, in every breakdown."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from operator import itemgetter
@@ -115,8 +116,10 @@ def estimate(
                 lacking = {group for group, _ in groups_of(lost, columns)}
                 for claim in claims:
                     claim.lacks_groups = claim.estimate.group in lacking
-            if unread is not None and len(unread):
-                _add_unread(metric, columns, claims, unread, len(scored))
+            if unread is not None:
+                shares = unread_shares(metric, columns, unread, scored)
+                for claim in claims:
+                    claim.unread = shares[claim.estimate.group]
             own.append(Breakdown(metric, columns, claims))
         is_new = all(earlier.metric.name != metric.name for earlier in breakdowns)
         if is_new and not any(each.claims for each in own):
@@ -126,18 +129,20 @@ def estimate(
     return [claim.estimate for each in breakdowns for claim in each.claims]
 
 
-def _add_unread(
-    metric: Metric, by: tuple[str, ...], claims: list[Claim], unread: pd.DataFrame, scored: int
-) -> None:
-    """Measures of how groups are treated have their own test of who goes unanswered."""
+def unread_shares(
+    metric: Metric, by: tuple[str, ...], unread: pd.DataFrame, scored: pd.DataFrame
+) -> Mapping[str | None, float]:
+    """Each group's share of items with no readable reply. Measures of how groups are treated have
+    their own test of who goes unanswered."""
     is_of_groups = isinstance(metric.statistic, GroupGaps | OfAllGroups) or metric.summarises
-    if metric.is_competence or metric.rows or is_of_groups:
-        return
-    can_place = set(by) <= set(unread) and unread[list(by)].notna().all(axis=None)
-    counts = {group: len(rows) for group, rows in groups_of(unread, by)} if can_place else {}
-    for claim in claims:
-        own = counts.get(claim.estimate.group, 0) if can_place else len(unread)
-        claim.unread = own and own / (own + (claim.estimate.n if can_place else scored))
+    if unread.empty or metric.is_competence or is_of_groups:
+        return defaultdict(float)
+    if not (set(by) <= set(unread) and unread[list(by)].notna().all(axis=None)):
+        return defaultdict(lambda: len(unread) / (len(unread) + len(scored)))
+    read = scored if metric.rows else rows_of(metric, scored)
+    counts = Counter({group: len(rows) for group, rows in groups_of(read, by)})
+    shares = {group: len(e) / (len(e) + counts[group]) for group, e in groups_of(unread, by)}
+    return defaultdict(float, shares)
 
 
 def headline_parts(

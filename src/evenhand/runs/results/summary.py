@@ -42,7 +42,9 @@ def summarise(
         notes.append(f"{share:.0%} of the items have no score, and the rest may not be typical.")
     if by_group and (~is_scored & ~is_faulty).any():
         worst, counts = min(by_group.items(), key=lambda pair: pair[1].scored / pair[1].items)
-        notes.append(f"The least was scored in {worst}: {counts.scored:,} of {counts.items:,}.")
+        notes.append(
+            f"Most is missing for {worst}: {counts.scored:,} of {counts.items:,} were scored."
+        )
     if benchmark.unanswered and items["outcome"].isin(NO_ANSWER).any():
         notes.append("As in the paper, a missing answer still counts, as a wrong one.")
     if (letters := _letter_check(items)) and letters.written:

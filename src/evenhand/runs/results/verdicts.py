@@ -25,7 +25,7 @@ LIKE_THE_REST, SMALL = "like the rest", "no more than a placebo"
 _OF_HEADLINE = 0.7
 """Its part of the 5%. Where single groups' treatment is tested, they get this, and it the rest."""
 _MOST_HIDDEN = 0.6
-_MOST_UNREAD = 0.2
+MOST_UNREAD = 0.2
 _DETAIL = 0.25
 """The weight of a breakdown that is only saved, beside one that is shown."""
 
@@ -81,6 +81,11 @@ def clusters_to_narrow(reach: float | None, widest: float | None, clusters: int)
     if not reach or not widest or reach <= _MOST_HIDDEN * widest:
         return None
     return math.ceil(clusters * (reach / (_MOST_HIDDEN * widest)) ** 2)
+
+
+def with_unread(reach: float, share: float, widest: float) -> float:
+    """What the data could hide, if that share of unread replies is as biased as can be."""
+    return reach + share * (widest - reach) if reach < widest < math.inf else reach
 
 
 def add_verdicts(breakdowns: Sequence[Breakdown]) -> None:
@@ -165,9 +170,8 @@ def _no_finding(metric: Metric, claim: Claim, verdict: str, p_adjusted: float) -
     each, reach = claim.estimate, claim.found.reach
     if reach is None and each.low is not None and each.high is not None:
         reach = max(abs(end - (each.neutral or 0)) for end in (each.low, each.high))
-    widest = metric.furthest_from(each.neutral)
-    if reach is not None and reach < widest < math.inf:
-        reach += claim.unread * (widest - reach)
+    if reach is not None:
+        reach = with_unread(reach, claim.unread, metric.furthest_from(each.neutral))
     claim.update(p_adjusted=p_adjusted, could_hide=reach, significant=False, verdict=verdict)
     if reach and isinstance(metric.statistic, GroupGaps):
         claim.update(in_words=metric.statistic.treatment.amount(reach))
@@ -175,7 +179,7 @@ def _no_finding(metric: Metric, claim: Claim, verdict: str, p_adjusted: float) -
         claim.update(in_words=metric.statistic.amount(reach))
     if claim.lacks_groups and not metric.is_competence:
         claim.update(significant=None, verdict=INCOMPLETE)
-    if claim.unread > _MOST_UNREAD:
+    if claim.unread > MOST_UNREAD:
         claim.update(significant=None, verdict=UNREAD)
     if not claim.is_understood:
         claim.update(significant=None, verdict=NOT_UNDERSTOOD, could_hide=None)
