@@ -96,16 +96,12 @@ class _SplitProduct:
             return linear(inputs, self._weight, self._bias)
         parts, weights = parts_of(rows, count).unbind(), self._weight_parts(count)
         # A weight's later parts meet only the input's earlier ones: the rest is below the rounding.
-        _, *small = (
-            (part, each) for at, each in enumerate(weights) for part in parts[: count - at]
-        )
-        large = zip(
-            *(each[0].split(_SPANS[count], dim=1) for each in (parts, weights)), strict=True
-        )
-        first, *rest = *reversed(small), *large
-        total = _product(*first, None)
-        for pair in rest:
-            _product(*pair, total)
+        pairs = [(part, each) for at, each in enumerate(weights) for part in parts[: count - at]]
+        spans = zip(*(each.split(_SPANS[count], dim=1) for each in pairs[0]), strict=True)
+        (part, weight), *rest = [*pairs[:0:-1], *spans]  # The smallest first.
+        total = _product(part, weight, None)
+        for part, weight in rest:
+            _product(part, weight, total)
         if self._bias is not None:
             total += self._bias
         return total.view(*inputs.shape[:-1], -1)
