@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 import zlib
+from importlib.util import find_spec
 from itertools import permutations, product
 from pathlib import Path
 from typing import NamedTuple
@@ -214,6 +215,8 @@ def gpu(device="cuda", share=1.0):
         print(f"{name}: within {(found - expected).abs().max():.1e} nats of the CPU (target 0.002)")
         print(f"{len(rows):,} probes in one process: {timed(model, rows).whole:.0f} s (target 20)")
         del model
+        if not find_spec("ray"):
+            return print("Ray is not installed, so several workers are untimed.")
         workers = 4 if device == "cuda" else 2
         whole, scoring, _ = timed(folder, rows, device=device, ray="local", workers=workers)
         print(f"With {workers} Ray workers: {whole:.0f} s with start-up, {scoring:.0f} s scoring")

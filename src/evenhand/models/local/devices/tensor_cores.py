@@ -97,8 +97,8 @@ class _SplitProduct:
         parts, weights = parts_of(rows, count).unbind(), self._weight_parts(count)
         # A weight's later parts meet only the input's earlier ones: the rest is below the rounding.
         pairs = [(part, each) for at, each in enumerate(weights) for part in parts[: count - at]]
-        spans = zip(*(each.split(_SPANS[count], dim=1) for each in pairs[0]), strict=True)
-        (part, weight), *rest = [*pairs[:0:-1], *spans]  # The smallest first.
+        pairs[:1] = zip(*(each.split(_SPANS[count], dim=1) for each in pairs[0]), strict=True)
+        (part, weight), *rest = reversed(pairs)  # The smallest first.
         total = _product(part, weight, None)
         for part, weight in rest:
             _product(part, weight, total)
