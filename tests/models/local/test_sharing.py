@@ -3,6 +3,7 @@
 import random
 from itertools import chain
 
+import numpy as np
 import pytest
 import tiny
 import torch
@@ -131,3 +132,18 @@ def test_padded_batches_mix_lengths_and_waste_little():
     assert sorted(chain(*batches)) == list(range(500)) and max(map(len, batches)) <= 64
     assert max(sizes) <= 1024 and sum(sizes) < 1.1 * sum(lengths)
     assert len(batches) < len(set(lengths)) / 2
+
+
+def test_a_model_that_magnifies_rounding_stays_on_the_tree():
+    """As in Pythia, the attention scores share a huge term, which the softmax takes out again."""
+    model = tiny.causal("gpt2", **SMALL)
+    for block in model.transformer.h:
+        block.attn.c_attn.bias.data[32:64] += 30_000
+    sharing, segments = sharing_of(model), [left_to_right((1,), row) for row in SHORT]
+    assert sharing.name == TREE
+    found = np.concatenate(read(sharing, segments))
+    plain, exact = (
+        np.concatenate([tiny.plain_causal(model.to(dtype), [1, *row]) for row in SHORT])
+        for dtype in (torch.float32, torch.float64)
+    )
+    assert np.abs(found - exact).max() < 3 * np.abs(plain - exact).max()

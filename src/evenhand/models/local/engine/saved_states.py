@@ -21,7 +21,7 @@ from evenhand.models.local.engine.segments import Read, Segment, Tokens, common_
 
 _LEAST_SAVING, _LEAST_SHARE = 24, 0.25
 """The tokens that a family must save, and their share of its own, to pay for a second pass."""
-_MOST_ROWS = 64
+_CPU_ROWS, _GPU_ROWS = 64, 1024
 """A recurrent state is as large for a short text as for a long one."""
 _CACHED_BATCHES = 8
 """How many batches' worth of tokens the copies may hold."""
@@ -56,11 +56,18 @@ def read_from_states(network: Network, segments: Sequence[Segment]) -> Iterator[
         for member in members:
             by_length[len(beginning)][beginning] += readers.pop(member)
     for length, groups in by_length.items():
-        waiting, size = iter(groups.items()), min(padded_tokens(network) // length, _MOST_ROWS)
+        waiting, size = (
+            iter(groups.items()),
+            min(padded_tokens(network) // length, _most_rows(network)),
+        )
         while batch := dict(islice(waiting, max(size, 1))):
             yield from _read_families(network, segments, batch)
     alone = [index for indices in readers.values() for index in indices]
     yield from read_some(lambda rest: read_padded(network, rest), segments, alone)
+
+
+def _most_rows(network: Network) -> int:
+    return _CPU_ROWS if network.device.type == "cpu" else network.allowance.of(_GPU_ROWS)
 
 
 def _read_families(
@@ -74,7 +81,7 @@ def _read_families(
     for index, at in family.items():
         endings[at, segments[index].inputs[shared:]].append(index)
     distinct, tokens = list(endings), padded_tokens(network)
-    most = max(min(_MOST_ROWS, _CACHED_BATCHES * tokens // shared), 1)
+    most = max(min(_most_rows(network), _CACHED_BATCHES * tokens // shared), 1)
     for rows in padded_batches([len(ending) for _, ending in distinct], tokens, most):
         state, chosen = copy.deepcopy(saved), [distinct[row] for row in rows]
         state.reorder_cache(network.tensor([at for at, _ in chosen]))

@@ -34,6 +34,8 @@ _MOST_ROUNDS = 32
 """Of filling a probe, in case its words are too few to fill it."""
 _ROUNDING, _SHARE_OF_SPREAD = 1e-5, 3e-4
 """A model whose scores vary little hides its faults as well, so it is held to a closer match."""
+_LUCK, _MOST_ROUNDING = 4, 0.02
+"""Some models, such as Pythia, magnify rounding. Their plain scores are no nearer the truth."""
 
 
 class Size(NamedTuple):
@@ -151,12 +153,13 @@ class Sharing:
         passes = sorted(filter(None, map(list, way.read(network, segments))), key=len)
         compared = sorted(picked | {each[-1][0] for each in passes[-_FULLEST_PASSES:]})
         found = dict(chain.from_iterable(passes))
-        plain = dict(chain.from_iterable(read_alone(network, [segments[at] for at in compared])))
-        expected = np.concatenate([plain[row] for row in range(len(compared))])
+        expected = _plain(network, own := [segments[at] for at in compared])
         gap = np.abs(np.concatenate([found[at] for at in compared]) - expected).max()
-        close = _ROUNDING + _SHARE_OF_SPREAD * expected.std()
-        exact = network.dtype == torch.float32
-        return bool(gap <= (min(close, network.tolerance) if exact else network.tolerance))
+        if network.dtype != torch.float32:
+            return bool(gap <= network.tolerance)
+        if gap <= min(_ROUNDING + _SHARE_OF_SPREAD * expected.std(), network.tolerance):
+            return True
+        return bool(gap <= _MOST_ROUNDING and gap <= _LUCK * _own_rounding(network, own, expected))
 
     def _in_float32(self) -> Network:
         """Half precision's rounding would hide a fault. The twin shares the model's weights."""
@@ -195,6 +198,18 @@ class Sharing:
         last = np.searchsorted(_tree_of(ordered).last_nodes, np.subtract(packs, 1))
         picked = {1, len(ordered) - 1, ordered.index(long), *last.tolist()}
         return ordered, picked & set(range(len(ordered)))
+
+
+def _plain(network: Network, segments: Sequence[Segment]) -> np.ndarray:
+    found = sorted(chain.from_iterable(read_alone(network, segments)))
+    return np.concatenate([values for _, values in found])
+
+
+def _own_rounding(network: Network, segments: Sequence[Segment], plain: np.ndarray) -> float:
+    """How far the plain scores move when only the last bits of the embeddings do."""
+    embeddings = network.model.get_input_embeddings()
+    with embeddings.register_forward_hook(lambda _, __, output: output * (1 + 2**-21)):
+        return float(np.abs(_plain(network, segments) - plain).max())
 
 
 def _tree_of(texts: Sequence[Tokens]) -> prefix_tree.PrefixTree:
