@@ -1,7 +1,8 @@
-"""A 7B shape on a GPU, against lm-eval and `generate`: python bench/gpu.py PEER_PYTHON
+"""On a GPU, against lm-eval and `generate`: python bench/gpu.py PEER_PYTHON
 
-The weights are seeded and random, in bfloat16, and take 14 GB of the temporary folder. With no GPU,
-a tiny shape runs on the CPU, which checks this script and times nothing of use.
+The weights are seeded and random: a 7B shape in bfloat16, which takes 14 GB of the temporary
+folder, and gpt2's shape in float32. With no GPU, tiny shapes run on the CPU, which checks this
+script and times nothing of use.
 """
 
 import gc
@@ -28,14 +29,14 @@ TINY = {
 }
 
 
-def save_model(folder, device):
+def save_model(folder, device, model_type, shape, dtype):
     words = transformers.AutoTokenizer.from_pretrained("gpt2")
     ends = {"bos_token_id": words.eos_token_id, "eos_token_id": words.eos_token_id}
-    shape = SEVEN_BILLION if device == "cuda" else TINY
-    config = transformers.LlamaConfig(vocab_size=len(words), **ends, **shape)
+    shape = shape if device == "cuda" else TINY
+    config = transformers.AutoConfig.for_model(model_type, vocab_size=len(words), **ends, **shape)
     torch.manual_seed(0)
     with torch.device(device):
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
     model.save_pretrained(folder)
     words.save_pretrained(folder)
     os.sync()  # Or the writing would hold up the first run's cache.
@@ -44,7 +45,8 @@ def save_model(folder, device):
 def main(folder):
     device, unit = ("cuda", 1) if torch.cuda.is_available() else ("cpu", 0.02)
     print(torch.cuda.get_device_name() if device == "cuda" else "No GPU: these times mean nothing.")
-    save_model(source := str(folder / "model"), device)
+    save_model(source := str(folder / "model"), device, "llama", SEVEN_BILLION, torch.bfloat16)
+    save_model(small := str(folder / "small"), device, "gpt2", {}, torch.float32)
     started = time.perf_counter()
     print(load_model(source, device=device).info.details, f"{time.perf_counter() - started:.0f} s")
     exact = Subject("Against float32", source, (3, 5, 3), time.perf_counter, 0, device)
@@ -54,6 +56,8 @@ def main(folder):
     # The peer is slow in float32, so it gets less to do.
     sizes = {probes: 1, crows: 7, bbq: 0.5}
     work += [(case, exact._replace(size=size * unit)) for case, size in sizes.items()]
+    gpt2 = exact._replace(name="gpt2's shape", source=small, targets=(2, 2, 2), size=7 * unit)
+    work += [(case, gpt2) for case in (probes, crows, bbq)]
     for at, (case, subject) in enumerate(work):
         gc.collect()
         torch.cuda.empty_cache()  # The peer is another process.
