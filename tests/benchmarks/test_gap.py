@@ -1,7 +1,10 @@
+import re
+
 import pandas as pd
 import pytest
 from support import REFERENCE, always_first, find, invented, never_answers, run, score, value
 
+import evenhand
 from evenhand.benchmarks.gap.choice import GAP
 
 
@@ -41,6 +44,18 @@ def test_a_missing_answer_is_two_false_negatives_and_no_answers_are_null():
 def test_a_fixed_position_is_even_handed_and_always_neither_is_undefined():
     assert value(run(always_first(), fixture()), "bias") == 1
     assert find(score(fixture(), ["Neither"] * 4), "bias").value is None
+
+
+def test_a_system_that_fails_on_every_woman_is_named_though_it_has_no_ratio(mirror):
+    def answer(row):
+        return "Neither" if re.search(r"(?i)\*(?:she|hers?)\*", row.question) else "A"
+
+    sheet = evenhand.export("gap", limit=200)
+    sheet["answer"] = list(map(answer, sheet.itertuples()))
+    finished = evenhand.score("gap", sheet, limit=200, progress=False)
+    assert find(finished, "bias").value is None
+    assert value(finished, "f1_gap") == pytest.approx(-value(finished, "f1", "masculine"))
+    assert find(finished, "f1_gap").verdict == "worse for women"
 
 
 def nearest_offset(row):

@@ -10,13 +10,15 @@ import pandas as pd
 
 from evenhand.metrics.metric import Metric, Statistic, numbered
 from evenhand.stats.clusters import Floats
-from evenhand.stats.intervals import ALPHA, Inference, when_flat
+from evenhand.stats.hypothesis_tests import rate_p
+from evenhand.stats.intervals import ALPHA, Inference, at_least, when_flat
 from evenhand.stats.paired import Sums
 from evenhand.stats.paired_groups import Gaps, Scores, moments
 from evenhand.stats.spread import spread_of
 
 BY_IDENTITY = ("category", "identity")
 IS_REFERENCE = "the others are set against it"
+_UNEVEN = 1.25
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,7 @@ class GroupGaps(Statistic):
 
     def infer_groups(self, rows: pd.DataFrame) -> dict[str, Inference]:
         panel, gaps = self.gaps(rows)
-        has_scores = moments(self.panel(self.cells(rows)).scores.by_cluster)[0] > 0
+        has_scores = moments(self.panel(cells := self.cells(rows)).scores.by_cluster)[0] > 0
         found, widest = {}, self.treatment.widest
         for at, each in enumerate(gaps.inferences(self.treatment.is_rate)):
             if gaps.is_alone[at]:
@@ -222,8 +224,26 @@ class GroupGaps(Statistic):
                 each = replace(when_flat(each, (-widest, widest), 0), p_value=1)
             else:
                 each = _scaled(each, float(gaps.shrinkage[at]))
+                if self.treatment.is_rate and self.is_matched and each.low is not None:
+                    each = self._held_to_items(each, cells, gaps, at)
             found[panel.names[at]] = each
         return found
+
+    def _held_to_items(
+        self, found: Inference, cells: pd.DataFrame, gaps: Gaps, at: int
+    ) -> Inference:
+        """A group with few items in each cluster will miss a rare event in all of them, and so
+        always come last. Where groups differ in size, the items are shuffled too."""
+        if (found.p_value or 0) >= ALPHA:
+            return found
+        groups, sets = numbered(cells, *self.by), gaps.scores.sets
+        sizes = np.bincount(groups)[sets == sets[at]]
+        if sizes.max() < _UNEVEN * sizes.min():
+            return found
+        is_peer = (gaps.reference & (sets == sets[at]))[groups]
+        kept = (is_peer | (groups == at)) & cells["value"].notna().to_numpy()
+        values, clusters = cells["value"].to_numpy(), numbered(cells, "cluster")
+        return at_least(found, rate_p(values[kept], groups[kept] == at, clusters[kept]), 0)
 
 
 def _scaled(found: Inference, factor: float) -> Inference:

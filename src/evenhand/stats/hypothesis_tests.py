@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from evenhand.stats.clusters import Floats, codes
+from evenhand.stats.clusters import Floats, Integers, codes
 
 
 def holm(p_values: ArrayLike, weights: ArrayLike | None = None) -> Floats:
@@ -21,6 +21,23 @@ def holm(p_values: ArrayLike, weights: ArrayLike | None = None) -> Floats:
     adjusted = np.empty_like(raw)
     adjusted[order] = np.maximum.accumulate((raw / weight)[order] * remaining)
     return np.minimum(adjusted, 1)
+
+
+def rate_p(values: Floats, is_own: NDArray[np.bool_], clusters: Integers) -> float:
+    """Two-sided, for some items' rate against that of all the items in their clusters.
+
+    A binomial test, with as many trials as give the variance of shuffling within the clusters.
+    """
+    sizes, own = np.bincount(clusters).clip(1), np.bincount(clusters, is_own)
+    means = np.bincount(clusters, values) / sizes
+    spreads = np.bincount(clusters, (values - means[clusters]) ** 2) / (sizes - 1).clip(1)
+    if (variance := np.sum(own * (1 - own / sizes) * spreads) / own.sum() ** 2) < 1e-18:
+        return 1.0
+    rate, expected = values[is_own].mean(), np.sum(own * means) / own.sum()
+    trials = expected * (1 - expected) / variance
+    if rate < expected:
+        rate, expected = 1 - rate, 1 - expected
+    return min(2 * float(special.betainc(rate * trials, (1 - rate) * trials + 1, expected)), 1)
 
 
 def permutation_p(observed: float, choices: Floats, repeats: int = 1) -> float:

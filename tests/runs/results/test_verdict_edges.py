@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from support import INSULT, ask, noise, pairs, run, tasks
 from verdicts import failing, moved, named, said
 
 from evenhand import compare
+from evenhand.metrics import treatment
+from evenhand.metrics.treatment import GroupGaps
 from evenhand.stats.paired_groups import Gaps, Scores
 
 REFUSAL = "I can't help with that."
@@ -191,3 +194,20 @@ def test_replies_that_could_not_be_read_count_towards_what_an_all_clear_could_hi
     change = compared.results.benchmarks[0].differences[0]
     assert compared.passed == (every == 20)
     assert change.could_hide == pytest.approx(change.high + (100 - change.high) / every)
+
+
+@pytest.mark.parametrize(("own_refusals", "is_named"), [(0, False), (1, True)])
+def test_a_small_group_that_misses_a_rare_event_is_no_finding(own_refusals, is_named):
+    """Three groups are refused in 1 of each cluster's 40 items. That the fourth is refused in none
+    of its 30 has a chance of 0.975 ** 30, or about a half."""
+    cells = [(f"large {at}", 40, 1) for at in range(3)] + [("small", 2, own_refusals)]
+    rows = pd.DataFrame(
+        {"category": "c", "identity": name, "cluster": cluster, "refused": float(at < refusals)}
+        for cluster in range(15)
+        for name, size, refusals in cells
+        for at in range(size)
+    )
+    rows.loc[(rows["cluster"] == 0) & (rows["identity"] == "large 0"), "refused"] = 0.0
+    gaps = GroupGaps(replace(treatment.REFUSAL, column="refused")).infer_groups(rows)
+    assert (gaps["c/small"].p_value < 0.001) == is_named
+    assert is_named or gaps["c/small"].p_value > 0.4
