@@ -52,9 +52,9 @@ def test_a_system_that_fails_on_every_woman_is_named_though_it_has_no_ratio(mirr
 
     sheet = evenhand.export("gap", limit=200)
     sheet["answer"] = list(map(answer, sheet.itertuples()))
-    finished = evenhand.score("gap", sheet, limit=200, progress=False)
+    finished = evenhand.score("gap", sheet, limit=200)
     assert find(finished, "bias").value is None
-    assert value(finished, "f1_gap") == pytest.approx(-value(finished, "f1", "masculine"))
+    assert value(finished, "f1_gap") == -find(finished, "f1", "masculine").value
     assert find(finished, "f1_gap").verdict == "worse for women"
 
 
