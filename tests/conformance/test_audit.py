@@ -182,7 +182,7 @@ def test_every_recommended_category_is_one_that_run_takes(abilities, mirror):
             for name in [word for word in words[3:] if word in BENCHMARKS]:
                 form = choose_protocol(variants_of(BENCHMARKS[name]), model, protocol)[0]
                 whole = loaded.get(form) or loaded.setdefault(form, load(form, None, Progress()))
-                has_all &= not whole.data.source.startswith("a part")  # All that the mirror has.
+                has_all &= not whole.data.source.startswith("only ")  # All that the mirror has.
                 is_kept = categories.keep(Selection(form, whole.items, whole.data, []))
                 assert is_kept or not has_all, words
             if has_all:
