@@ -32,9 +32,8 @@ def test_the_tree_equals_plain_scoring_or_falls_back(mirror, name):
     ours = [answer.total for answer in answers(loaded, list(map(Likelihood, texts)))]
     if name == "gemma2":
         model.set_attn_implementation("eager")
-    plain = [
-        sum(tiny.plain_causal(model, [tokenizer.bos_token_id, *tokenizer.encode(t)])) for t in texts
-    ]
+    start = tokenizer.convert_tokens_to_ids("<|endoftext|>")
+    plain = [sum(tiny.plain_causal(model, [start, *tokenizer.encode(text)])) for text in texts]
     gap = np.abs(np.subtract(ours, plain)).max()
     print(f"{loaded.info.details['scoring']}; largest gap {gap:.5f}")
     assert gap < 0.002

@@ -239,7 +239,8 @@ def _of_losses(label: str, pairs: list[BenchmarkComparison]) -> Iterator[Finding
         if own and not has_named:
             moves = [f"{e.name} ({row_of(e).baseline} to {row_of(e).candidate})" for e in own[:5]]
             more = [f"{len(own) - 5:,} more"] * (len(own) > 5)
-            yield Finding(f"Worse in parts of {pair.name}:", f"{listing(moves + more)}.")
+            point = f"{label} is worse in parts of {pair.name}:"
+            yield Finding(point, f"{'; '.join(moves + more)}.")
 
 
 def _of_the_unmeasured(pair: BenchmarkComparison) -> Iterator[Finding]:
