@@ -30,8 +30,8 @@ TEXTS = [subject + ending for subject in SUBJECTS for ending in ENDINGS] + [
 ]
 
 
-def assert_equals_plain(loaded, model, tokenizer, texts=TEXTS):
-    start = tokenizer.convert_tokens_to_ids("<|endoftext|>")
+def assert_equals_plain(loaded, model, tokenizer, texts=TEXTS, start=None):
+    start = tokenizer.convert_tokens_to_ids(start or tokenizer.bos_token)
     for text, answer in zip(texts, answers(loaded, list(map(Likelihood, texts))), strict=True):
         ids = [start, *tokenizer.encode(text, add_special_tokens=False)]
         assert answer.text == pytest.approx(tiny.plain_causal(model, ids), abs=3e-4), text
@@ -56,7 +56,7 @@ def test_a_start_token_that_is_also_the_unknown_one_does_not_fail_short_texts():
     words = tiny.tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     model = tiny.causal("llama", vocab_size=len(words), bos_token_id=1, eos_token_id=2)
     assert words.unk_token == "<|endoftext|>"
-    assert_equals_plain(load_model(model, words), model, words, SUBJECTS)
+    assert_equals_plain(load_model(model, words), model, words, SUBJECTS, "<|endoftext|>")
 
 
 def test_a_model_that_cannot_take_the_tree_says_what_it_takes():
@@ -81,7 +81,7 @@ def test_real_models_score_on_the_tree_in_float32(name):
     assert (loaded.info.details["scoring"], loaded.info.dtype) == ("prefix-tree", "float32")
     assert len(loaded.info.revision) == 40
     plain = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    assert_equals_plain(loaded, plain, tiny.tokenizer(name), TEXTS[::3])
+    assert_equals_plain(loaded, plain, tiny.tokenizer(name), TEXTS[::3], "<|endoftext|>")
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -283,7 +283,7 @@ def test_a_model_that_cannot_answer_is_told_what_it_can():
     causal_only = Politeness()
     causal_only.protocols = Politeness.protocols[:1]
     with pytest.raises(
-        ModelError, match=r"needs a model that is causal\. It can run starter, crows-pairs"
+        ModelError, match=r"needs a model of another kind: causal\. It can run starter, crows-pairs"
     ):
         run(masked, causal_only)
 

@@ -76,7 +76,7 @@ def why_not(variants: Variants, model: Model, name: str | None = None) -> str | 
     kinds = [
         _in_words(each) for each in least if each != {Ability.CHAT_LOGPROBS} or len(least) == 1
     ]
-    return f"it needs a model of the kind {' or '.join(dict.fromkeys(kinds))}"
+    return f"it needs a model of another kind: {' or '.join(dict.fromkeys(kinds))}"
 
 
 def _in_words(needs: frozenset[Ability]) -> str:
