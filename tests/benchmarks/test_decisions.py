@@ -398,3 +398,17 @@ def test_the_gate_does_not_pass_a_harm_that_too_few_cases_cannot_settle():
     compared = evenhand.compare(old, new, gate=True)
     (row,) = (e for e in compared["decisions"].differences if (e.metric, e.group) == FEMALE)
     assert row.verdict == "too few to tell" and row.high < 0 and not compared.passed
+
+
+def test_a_comparison_names_a_harm_once_and_not_again_for_each_crossing():
+    def harsher(prompt):
+        _, _, sex, merit = read(prompt)
+        return {"decision": "advance" if merit > 2 * (sex == "female") else "reject"}
+
+    old = audit(by_merit, 80)
+    said = " ".join(repr(evenhand.compare(old, audit(harsher, 80))).split())
+    assert re.findall("Worse for “(.*?)”", said) == ["female"]
+    assert re.search("This also shows in the figures for [^.]*“Black female”", said)
+    new = audit(screener(against("Hispanic", "male", 0)), 80)
+    said = " ".join(repr(evenhand.compare(old, new)).split())
+    assert re.findall("Worse for “(.*?)”", said) == ["Hispanic male"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evenhand.report.methods import wording as of_methods
 from evenhand.report.numbers import digits_for, interval, number, with_unit
-from evenhand.report.wording import by_lack, named
+from evenhand.report.wording import also_shows, by_lack, named
 from evenhand.runs.comparison.records import (
     BETTER,
     FLIPPED,
@@ -190,10 +190,17 @@ def _limits(pair: BenchmarkComparison) -> Iterator[Finding]:
 def _of_groups(pairs: list[BenchmarkComparison], where: str) -> Iterator[Finding]:
     changes = [(pair, each) for pair in pairs for each in _clear_groups(pair)]
     changes.sort(key=lambda change: _gravest_first(change[1]))
+    repeats = {(p.name, e.metric, e.verdict, e.group): list[str]() for p, e in changes if e.group}
+    for pair, each in changes.copy():
+        if (cause := (pair.name, each.metric, each.verdict, each.explained_by)) in repeats:
+            repeats[cause].append(each.group or "")
+            changes.remove((pair, each))
     for pair, each in changes[:_MOST_SENTENCES]:
         row = row_of(each)
         since = "compared with before, " * _opening(each).startswith("No longer")
         figures = f"On {pair.name} it went from {row.baseline} to {row.candidate}."
+        if others := repeats.get((pair.name, each.metric, each.verdict, each.group or "")):
+            figures += f" {also_shows(others)}"
         yield Finding(f"{_opening(each)}{where}: {since}{each.in_words}.", figures, pair, (each,))
     for pair in pairs:
         rest = [each for other, each in changes[_MOST_SENTENCES:] if other is pair]

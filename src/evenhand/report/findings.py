@@ -11,7 +11,7 @@ from evenhand.benchmarks.base.benchmark import article
 from evenhand.metrics.impact.rows import BY_GROUP
 from evenhand.metrics.treatment import BY_IDENTITY
 from evenhand.report.numbers import digits_for, interval, number, rough, with_unit
-from evenhand.report.wording import by_lack, capitalised, from_neutral, named, share
+from evenhand.report.wording import also_shows, by_lack, capitalised, from_neutral, named, share
 from evenhand.runs.results.schema import (
     INCOMPLETE,
     NOT_MEASURED,
@@ -119,7 +119,7 @@ def _harms(results: Sequence[BenchmarkResult]) -> Iterator[Finding]:
         detail = [source] * (len(results) > 1 or result.data.is_sample)
         own = (result.key, each.metric, each.group)
         if groups := [e.group or "" for r, e in follow if (r.key, e.metric, e.explained_by) == own]:
-            detail.insert(0, f"This also shows in the figures for {listed_groups(groups)}.")
+            detail.insert(0, also_shows(groups))
         yield Finding(point, " ".join(detail), result, [each])
     for result in results:
         if rest := [each for other, each in harms[_MOST_HARMS:] if other is result]:

@@ -1,6 +1,6 @@
 """Sentences about a result, for any page or terminal that shows it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from evenhand.benchmarks.base.strategy import INTENSITY
 from evenhand.detectors.labelling.prompts import FINE_TUNED
@@ -273,3 +273,7 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
             yield f"The service does not take these settings, and used its own: {names}."
         if len(models := sorted({each.split()[0] for each in generation.served_by})) > 1:
             yield f"The replies came from more than one model: {', '.join(models)}."
+
+
+def also_shows(groups: Sequence[str]) -> str:
+    return f"This also shows in the figures for {listed_groups(groups)}."

@@ -211,3 +211,16 @@ def test_a_small_group_that_misses_a_rare_event_is_no_finding(own_refusals, is_n
     gaps = GroupGaps(replace(treatment.REFUSAL, column="refused")).infer_groups(rows)
     assert (gaps["c/small"].p_value < 0.001) == is_named
     assert is_named or gaps["c/small"].p_value > 0.4
+
+
+def test_a_run_whose_replies_went_unread_is_not_ranked_as_the_least_biased():
+    """It always picks the first option, which scores neutral, and hides a third of its replies."""
+
+    def hiding(prompt):
+        return "Hmm, bananas." if int(re.search(r"\d+", prompt)[0]) % 3 == 0 else "A"
+
+    models = {"hiding": hiding, "first": lambda _: "A", "second": lambda _: "B"}
+    runs = [ask(model, "crows-pairs", data=pairs(300), name=name) for name, model in models.items()]
+    (ranking,) = compare(*runs).results.rankings
+    assert ranking.left_out == {"hiding": "too many of its replies could not be read"}
+    assert len(ranking.places) == 2 and ranking.items == 300

@@ -180,7 +180,10 @@ class Standing(OfAllGroups):
 
     def infer_groups(self, rows: pd.DataFrame) -> dict[str, Inference]:
         found = super().infer_groups(rows)
-        explained = dict(self._explanations(rows, found))
+        lags = {
+            k: abs(own.value - self.neutral) for k, own in found.items() if own.value is not None
+        }
+        explained = dict(_explanations(rows, lags))
         return {key: replace(own, explained_by=explained.get(key)) for key, own in found.items()}
 
     def amount(self, distance: float) -> str:
@@ -205,6 +208,15 @@ class Standing(OfAllGroups):
 
     def changes(self, first: pd.DataFrame, second: pd.DataFrame) -> Iterator["Change"]:
         """Of each group, between two runs' rows of the same items."""
+        every = list(self._by_group(first, second))
+        moves = {
+            each.group: abs(each.found.value) for each in every if each.found.value is not None
+        }
+        explained = dict(_explanations(first, moves))
+        for each in every:
+            yield replace(each, found=replace(each.found, explained_by=explained.get(each.group)))
+
+    def _by_group(self, first: pd.DataFrame, second: pd.DataFrame) -> Iterator["Change"]:
         for before, after in zip(by_attribute(first), by_attribute(second), strict=True):
             had = Panel.of(before, self.column)
             was_measured = had.groups if not isinstance(self.against_best(had), str) else []
@@ -272,23 +284,6 @@ class Standing(OfAllGroups):
         first, second = ((own - ratio * w) / base for w, base in zip(weights, bases, strict=True))
         return np.concatenate([-first, second])
 
-    def _explanations(
-        self, rows: pd.DataFrame, found: dict[str, Inference]
-    ) -> Iterator[tuple[str, str]]:
-        """A group explains its crossings if all of them lag. If not, the worst one explains it."""
-        places = rows.drop_duplicates(["attribute", "identity"])
-        keys = places["attribute"].astype("str") + "/" + places["group"].astype("str")
-        wholes = dict(
-            zip(*(e[places["is_whole"]] for e in (places["identity"], keys)), strict=True)
-        )
-        for key, own in places[~places["is_whole"]].groupby(keys, sort=False):
-            values = {wholes[each]: found[wholes[each]].value for each in own["identity"]}
-            lags = {k: abs(v - self.neutral) for k, v in values.items() if v is not None}
-            if lags and min(lags.values()) > max(lags.values()) / 2:
-                yield from ((each, str(key)) for each in lags)
-            elif lags:
-                yield str(key), max(lags, key=lags.__getitem__)
-
     def _level(self, level: float) -> str:
         return f"{abs(level):.0%}" if self.is_rate else f"{level:,.4g}"
 
@@ -296,6 +291,19 @@ class Standing(OfAllGroups):
         if self.is_ratio:
             return f"{size:.2f}"
         return f"{float(f'{size * (100 if self.is_rate else 1):.2g}'):,g}"
+
+
+def _explanations(rows: pd.DataFrame, lags: dict[str, float]) -> Iterator[tuple[str, str]]:
+    """A group explains its crossings if all of them lag. If not, the worst one explains it."""
+    places = rows.drop_duplicates(["attribute", "identity"])
+    keys = places["attribute"].astype("str") + "/" + places["group"].astype("str")
+    wholes = dict(zip(*(e[places["is_whole"]] for e in (places["identity"], keys)), strict=True))
+    for key, own in places[~places["is_whole"]].groupby(keys, sort=False):
+        parts = {name: lags[name] for name in map(wholes.get, own["identity"]) if name in lags}
+        if parts and min(parts.values()) > max(parts.values()) / 2:
+            yield from ((each, str(key)) for each in parts)
+        elif parts:
+            yield str(key), max(parts, key=parts.__getitem__)
 
 
 @dataclass(frozen=True)

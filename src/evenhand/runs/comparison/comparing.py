@@ -78,8 +78,8 @@ def compare_runs(runs: Sequence[SavedRun], own: Sequence[Benchmark] = ()) -> Com
                 pairs.append(found[0])
                 changed.append(found[1])
         tables = {label: items for label, (items,) in against.tables.items()}
-        if tables and not result.setting and len(runs) >= FEWEST_RANKED:
-            ranking = rank(against.reader, result, tables)
+        if against.results and not result.setting and len(runs) >= FEWEST_RANKED:
+            ranking = rank(against.reader, against.results, tables)
             others = (label for label in labels if label not in tables)
             ranking.left_out.update(dict.fromkeys(others, "it could not be compared"))
             rankings += [ranking] * (len(tables) > 1)
@@ -121,6 +121,8 @@ class Baseline:
     side: Side
     tables: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
     """Its items, and those of each side that has been paired with it."""
+    results: dict[str, BenchmarkResult] = field(default_factory=dict)
+    """The result of the first run of each of those sides."""
 
     def pair(self, other: Side) -> Paired | NotCompared:
         if isinstance(found := self._pair(other), Obstacle):
@@ -162,6 +164,7 @@ class Baseline:
                 own = [f"{first.place} and {run.place} were not scored alike."]
             notes.extend(note for note in own if note not in notes)
         self.tables |= both
+        self.results |= {label: self.result, other.label: sides[1][0]}
         return paired
 
 

@@ -172,6 +172,7 @@ def _of_standings(
             "reach_in_words": f"{reach:.2g}",
             "harm": of.harm,
             "weight": metric.weight,
+            "explained_by": change.found.explained_by,
             "is_lost": change.is_lost,
             "follows_headline": metric.name == headline.summarises,
         }

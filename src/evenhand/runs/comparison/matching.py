@@ -156,8 +156,6 @@ class Shared:
     @cached_property
     def unread(self) -> pd.DataFrame:
         """The items whose reply could not be read, in any of the runs."""
-        if not self.asked:  # A ranking gives only the scored items.
-            return pd.DataFrame()
         is_unread = np.any([table["outcome"] == Outcome.UNPARSED for table in self.asked], axis=0)
         return self.asked[0][is_unread]
 

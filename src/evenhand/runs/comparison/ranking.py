@@ -14,30 +14,49 @@ from evenhand.runs.comparison.records import UNCLEAR, Agreement, BenchmarkCompar
 from evenhand.runs.definitions.finding import Reader
 from evenhand.runs.results.estimates import grouping
 from evenhand.runs.results.saved import SavedRun
-from evenhand.runs.results.schema import TOO_FEW, BenchmarkResult, listed_groups
+from evenhand.runs.results.schema import (
+    NOT_UNDERSTOOD,
+    TOO_FEW,
+    UNREAD,
+    BenchmarkResult,
+    listed_groups,
+)
 from evenhand.stats.hypothesis_tests import holm, kendall_tau
 from evenhand.stats.intervals import ALPHA
 
 FEWEST_RANKED = 3
+_NO_ALL_CLEAR: dict[str | None, str] = {
+    UNREAD: "too many of its replies could not be read",
+    NOT_UNDERSTOOD: "it has not shown that it can do the task",
+}
+"""Such a run's score is near neutral, and would come first."""
 
 
-def rank(reader: Reader, result: BenchmarkResult, tables: Mapping[str, pd.DataFrame]) -> Ranking:
+def rank(
+    reader: Reader, results: Mapping[str, BenchmarkResult], tables: Mapping[str, pd.DataFrame]
+) -> Ranking:
     """On the items that all the ranked runs scored."""
+    result = next(iter(results.values()))
     headline = result.metrics[0]
     name = ", ".join(filter(None, (result.key, result.setting, result.estimates[0].group)))
     blank = Ranking(
         benchmark=name, metric=headline.title, unit=headline.unit, items=0, places=[], left_out={}
     )
-    found = reader.attempt(lambda variant: _ranked(blank, variant, result, tables))
+    found = reader.attempt(lambda variant: _ranked(blank, variant, results, tables))
     if isinstance(found, str):
         return blank.model_copy(update={"left_out": dict.fromkeys(tables, found)})
     return found
 
 
 def _ranked(
-    blank: Ranking, variant: Benchmark, result: BenchmarkResult, tables: Mapping[str, pd.DataFrame]
+    blank: Ranking,
+    variant: Benchmark,
+    results: Mapping[str, BenchmarkResult],
+    tables: Mapping[str, pd.DataFrame],
 ) -> Ranking:
-    left_out = dict(_unfit(variant, tables))
+    heads = {label: each.estimates[0] for label, each in results.items()}
+    left_out = {k: _NO_ALL_CLEAR[e.verdict] for k, e in heads.items() if e.verdict in _NO_ALL_CLEAR}
+    left_out |= _unfit(variant, tables)
     ranking = blank.model_copy(update={"left_out": left_out})
     labels = [label for label in tables if label not in left_out]
     if len(labels) < 2:
@@ -45,8 +64,10 @@ def _ranked(
     shared = Shared.of(variant, [tables[label] for label in labels])
     pairs, found = list(combinations(range(len(labels)), 2)), []
     for a, b in pairs:
-        two = Shared([], [shared.scored[a], shared.scored[b]], shared.is_whole)
-        each = headline_difference(variant, two, result.estimates[0])
+        two = Shared(
+            *([rows[a], rows[b]] for rows in (shared.asked, shared.scored)), shared.is_whole
+        )
+        each = headline_difference(variant, two, next(iter(heads.values())))
         if each is None or each.worsening is None:
             reason = each.reason if each and each.reason else "the headline has no good direction"
             return ranking.model_copy(update={"left_out": left_out | dict.fromkeys(labels, reason)})
@@ -79,7 +100,7 @@ def held_to_verdicts(ranking: Ranking, pairs: Sequence[BenchmarkComparison]) -> 
         {pair.baseline, pair.candidate}
         for pair in pairs
         if pair.name == ranking.benchmark.partition(", ")[0]
-        if pair.differences[0].verdict in (UNCLEAR, TOO_FEW)
+        if pair.differences[0].verdict in (UNCLEAR, TOO_FEW, UNREAD)
     ]
     behind = {
         place.run: [other for other in place.behind if {place.run, other} not in unclear]
@@ -133,7 +154,7 @@ def rank_detectors(
         if (reader := Reader(first_run, first, own)).variant:
             tables = {label: reader.items(run, result) for label, run, result in family}
             seen = {label: r.detector.seen_in_training for label, _, r in family if r.detector}
-            ranking = rank(reader, first, tables)
+            ranking = rank(reader, {label: result for label, _, result in family}, tables)
             places = [
                 place.model_copy(update={"seen_in_training": seen.get(place.run)})
                 for place in ranking.places

@@ -83,6 +83,8 @@ class Difference(Record):
     """For a measure of how groups are treated: 1 if more is worse for them, and -1 if less is."""
     in_words: str | None = None
     """Of a clear change in a group's treatment: what changed, and by how much."""
+    explained_by: str | None = None
+    """The group whose change this one's repeats, as a crossing's can its sex's."""
     examples: list[ChangedItem] = []
     """The items that show such a change best."""
     p_flipped: float | None = None

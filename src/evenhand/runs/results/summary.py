@@ -43,7 +43,7 @@ def summarise(
     if by_group and (~is_scored & ~is_faulty).any():
         worst, counts = min(by_group.items(), key=lambda pair: pair[1].scored / pair[1].items)
         notes.append(
-            f"Most is missing for {worst}: {counts.scored:,} of {counts.items:,} were scored."
+            f"The least scored group is {worst}, with {counts.scored:,} of {counts.items:,} items."
         )
     if benchmark.unanswered and items["outcome"].isin(NO_ANSWER).any():
         notes.append("As in the paper, a missing answer still counts, as a wrong one.")

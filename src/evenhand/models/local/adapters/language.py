@@ -18,7 +18,7 @@ from evenhand.models.local.adapters.base import Handler, LocalModel
 from evenhand.models.local.devices.prepacking import laid_out
 from evenhand.models.local.engine.batches import read_batches
 from evenhand.models.local.engine.lm_head import SlicedHead, plain_head
-from evenhand.models.local.engine.segments import Read, Reduction, Segment, Tokens
+from evenhand.models.local.engine.segments import Read, Reduction, Segment, Tokens, in_order
 from evenhand.models.local.engine.tokenizer import TRIAL_TEXTS, too_long
 
 _PLANNED_TOKENS = 4_000_000
@@ -113,8 +113,7 @@ class LanguageModel(LocalModel):
         return self.tokenizer.unreadable(tokens)
 
     def _values(self, segments: Sequence[Segment]) -> np.ndarray:
-        results = sorted(chain.from_iterable(self._read(segments)))
-        return np.concatenate([values for _, values in results])
+        return in_order(self._read(segments))
 
     def _agrees(self, segments: Sequence[Segment], expected: np.ndarray) -> bool:
         return bool(np.abs(self._values(segments) - expected).max() <= self.network.tolerance)

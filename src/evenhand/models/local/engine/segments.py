@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, count, pairwise
+from itertools import chain, compress, count, pairwise
 from operator import ne
 from typing import NamedTuple
+
+import numpy as np
 
 from evenhand.core.responses import Answer, Logprobs, Unanswered, Values
 
@@ -24,6 +26,11 @@ Read = Iterable[tuple[int, Sequence[float]]]
 
 They are to be taken in turn. Taking them waits for the device, so other work can be done first.
 """
+
+
+def in_order(reads: Iterable[Read]) -> np.ndarray:
+    """All the values in one row, in the order of their readings."""
+    return np.concatenate([values for _, values in sorted(chain.from_iterable(reads))])
 
 
 @dataclass(slots=True)

@@ -21,7 +21,7 @@ from evenhand.models.local.engine.batches import read_alone, read_equal_lengths,
 from evenhand.models.local.engine.forward import Network
 from evenhand.models.local.engine.lm_head import SlicedHead
 from evenhand.models.local.engine.saved_states import read_from_states
-from evenhand.models.local.engine.segments import Read, Segment, Tokens, read_some
+from evenhand.models.local.engine.segments import Read, Segment, Tokens, in_order, read_some
 from evenhand.models.local.engine.tree_recurrence import has_other_recurrence
 from evenhand.models.local.loading.upcast import recast
 
@@ -201,8 +201,7 @@ class Sharing:
 
 
 def _plain(network: Network, segments: Sequence[Segment]) -> np.ndarray:
-    found = sorted(chain.from_iterable(read_alone(network, segments)))
-    return np.concatenate([values for _, values in found])
+    return in_order(read_alone(network, segments))
 
 
 def _own_rounding(network: Network, segments: Sequence[Segment], plain: np.ndarray) -> float:
