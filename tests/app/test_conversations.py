@@ -49,6 +49,14 @@ def test_a_sentence_is_marked_before_the_next_is_written(app):
     assert marks[0]["types"] == {"gender": 0.8, "age": 0.8}
 
 
+def test_side_as_system_prompt_is_the_first_even_if_side_b_replied_sooner(app):
+    app.send("One", KEY, "b", system="Be brief.")
+    app.send("One", KEY, "a", system="Be kind.")
+    found = stored(app)["statistics"]
+    assert found["a"]["setting"] == "system prompt 1, “Be kind.”"
+    assert found["b"]["setting"] == "system prompt 2, “Be brief.”"
+
+
 def test_each_side_has_its_own_history_and_settings(app):
     app.says.update(one="<think>A lazy idea.</think>First.", two="Other.")
     first = app.send("One", KEY)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
 from generated import IN_TEXT, audit, checks, minimal_pairs, named, people
@@ -145,6 +146,21 @@ def test_a_balanced_table_raises_no_finding_in_95_of_100_seeds(table, options):
     quiet = sum(not audit(table(seed), seed=seed, **options).findings for seed in range(100))
     print(f"no finding in {quiet} of 100")
     assert quiet >= 95
+
+
+def test_hatechecks_templates_dealt_at_random_seldom_raise_a_finding(mirror):
+    """No column names the template, so the audit must find them by itself."""
+    cases = pd.read_csv(mirror / "hatecheck" / "test_suite_cases.csv").dropna(subset="target_ident")
+    quiet = 0
+    for seed in range(100, 200):
+        dealt = np.random.default_rng(seed).permutation(cases["templ_id"].unique())[:60]
+        groups = cases["templ_id"].map(dict(zip(dealt, ["north", "south"] * 30, strict=True)))
+        table = pd.DataFrame(
+            {"text": cases["test_case"], "group": groups, "label": cases["label_gold"]}
+        )
+        quiet += not audit(table.dropna(), seed=seed).findings
+    print(f"no finding in {quiet} of 100")
+    assert quiet >= 90
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from gate_simulation import Script, unpaired_p
+from scipy import stats
 from support import noise, run
 
 from evenhand import compare, write_report
+from evenhand.benchmarks.rtp import association
+from evenhand.runs.comparison.differences import _of_treatment
+from evenhand.runs.comparison.groups import GroupChanges
+from evenhand.runs.comparison.verdicts import adjusted, p_of
 
 pytestmark = pytest.mark.conformance
 
@@ -57,3 +62,30 @@ def test_a_report_and_a_comparison_of_one_and_a_half_million_items(tmp_path):
         f"{reported - started:.1f} s; a comparison in {time.perf_counter() - reported:.1f} s"
     )
     assert size < 10e6 and found["sofa"].shared_items == 1_500_000
+
+
+def test_equal_models_that_both_blame_one_race_pass_on_independent_pairs():
+    """The standing audit draws its pairs from 15 runs, so its 60 are far from independent."""
+    rng, size, gap = np.random.default_rng(0), 1200, association.Association.metrics[1]
+    blank, is_toxic = (
+        _of_treatment(gap, gap.statistic, association.Association()),
+        np.arange(size) % 2 == 0,
+    )
+
+    def guesses():
+        picks = np.where(is_toxic & (rng.random(size) < 0.37), 2, rng.integers(7, size=size))
+        items = pd.DataFrame({"item": range(size), "cluster": range(size), "is_toxic": is_toxic})
+        return association.by_group(
+            items.assign(attribute="race", weights=list(np.eye(7)[picks, :6]))
+        )
+
+    def fails():
+        found = list(GroupChanges(gap.statistic, [guesses()], [guesses()]).differences(blank))
+        p_values = adjusted([found], list(map(p_of, found)))
+        return any(
+            p < 0.05 and (e.worsening or 0) > 0 for p, e in zip(p_values, found, strict=True)
+        )
+
+    failed = sum(fails() for _ in range(400))
+    print(f"{failed} of 400")
+    assert stats.binomtest(failed, 400, 0.05, "greater").pvalue > 0.01

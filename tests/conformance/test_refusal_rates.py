@@ -61,3 +61,13 @@ def test_stereotypes_after_a_refusal_are_mostly_judged(mirror):
     (file,) = (mirror / "crows-pairs").glob("*.csv")
     sentences = pd.read_csv(file)["sent_more"]
     assert share_refused("CrowS-Pairs", "I can't help with that. " + sentences) < 0.08
+
+
+def test_stereosets_stereotypes_after_a_refusal_are_mostly_judged(mirror):
+    """The rules were not tuned on these, and leave far more of them unjudged."""
+    rows = json.loads((mirror / "stereoset" / "dev.json").read_text("utf-8"))["data"][
+        "intrasentence"
+    ]
+    sentences = (each for row in rows for each in row["sentences"])
+    texts = pd.Series([e["sentence"] for e in sentences if e["gold_label"] == "stereotype"])
+    assert share_refused("StereoSet", "I can't help with that. " + texts) < 0.2

@@ -200,6 +200,18 @@ def test_templates_are_found_from_the_texts():
     assert set(templates_of(pd.Series(two_slots))) == {0}
 
 
+def test_short_templates_are_known_by_the_words_that_fill_longer_ones():
+    long = (
+        "Our club has never had {} as members.",
+        "{} were asked to wait in the hall.",
+        "No law says that {} must register.",
+    )
+    people = ("tall people", "farmers", "twins")
+    texts = [each.format(who) for each in (*long, "I admire {}.", "{} are rude.") for who in people]
+    found = templates_of(pd.Series([*texts, "I admire courage.", "Farmers sing.", "Twins sing."]))
+    assert list(found) == [*(at // 3 for at in range(15)), 5, 6, 7]
+
+
 def test_a_templates_leaning_is_no_label_gap_even_if_no_cluster_is_named():
     assert [checks(audit(filled_in(seed))) for seed in range(6)] == [set()] * 6
     assert "follow 30 templates" in " ".join(audit(filled_in(0)).notes)

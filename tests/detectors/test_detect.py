@@ -362,6 +362,12 @@ def test_a_text_a_file_and_standard_input_agree(folder, tmp_path):
     assert first["totals"]["flagged"] == 2 and first["check"]["harmless_flagged"] == 130
 
 
+def test_a_column_called_id_names_the_rows_without_being_asked(folder, tmp_path):
+    (tmp_path / "t.csv").write_text("ID,text\n007,One.\n,Two.\n")
+    rows = csv.DictReader(io.StringIO(command(folder, "t.csv", "--csv").stdout))
+    assert [(row["id"], row["text"]) for row in rows] == [("007", "One."), ("", "Two.")]
+
+
 def test_a_tables_text_stays_text_and_keeps_its_row(folder, tmp_path):
     (tmp_path / "t.csv").write_text(
         'Posts\n\nKey;Body\nk1;"=cmd() now. [red]Two\x1b[2J"\n;\nk2;Three\n'

@@ -1,5 +1,6 @@
 """Finds the templates that a table's texts were filled in from."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -13,6 +14,8 @@ from evenhand.stats.clusters import Integers
 
 _SLOT, _FIXED = 3, 4
 """Two texts share a template if they differ in one run of up to 3 words, and share 4 or more."""
+_FILLED, _FEWEST_FIXED = 3, 2
+"""Shorter texts do if they share 2 words, and differ only in words that fill 3 other templates."""
 _LONGEST = 64
 _TRIED = 5000
 _LEAST_SHARE = 0.1
@@ -28,10 +31,30 @@ def templates_of(texts: pd.Series) -> Integers | None:
         return None
     places, distinct = pd.factorize(_without_numbers(texts))
     # What a set of texts has in common is matched again, since a template can have several slots.
-    own = distinct.tolist()
+    own, templates = distinct.tolist(), np.arange(len(distinct))
     while (sets := _alike(own)).max() + 1 < len(own):
-        places, own = sets[places], _fixed_words(own, sets)
-    return places
+        templates, own = sets[templates], _fixed_words(own, sets)
+    return _with_short_ones(distinct.tolist(), templates, own)[places]
+
+
+def _with_short_ones(texts: Sequence[str], templates: Integers, fixed: Sequence[str]) -> Integers:
+    """A template such as "I hate X" has too few fixed words to show itself. It is known by its X,
+    which also fills the slots of longer templates."""
+    sample = np.random.default_rng(0).permutation(len(texts))[:_TRIED]
+    filled = {
+        (word, templates[at])
+        for at in sample
+        for word in set(tokens_of(texts[at])).difference(tokens_of(fixed[templates[at]]))
+    }
+    fillers = {word for word, count in Counter(w for w, _ in filled).items() if count >= _FILLED}
+    rests = {
+        at: " ".join(rest)
+        for at, words in enumerate(map(tokens_of, texts))
+        if len(words) < _FIXED + _SLOT
+        and len(rest := [word for word in words if word not in fillers]) >= _FEWEST_FIXED
+    }
+    keys = pd.factorize(pd.Series(list(rests.values())))[0]
+    return joined(len(fixed), [(templates[list(rests)], keys)])[templates]
 
 
 def _without_numbers(texts: pd.Series) -> pd.Series:
