@@ -35,6 +35,7 @@ _TYPED_CUE = re.compile(r"(?:name is |name's |name\"?: \"?|i'm |i am |im |this i
 _TYPED = regex.compile(rf"(\p{{Ll}}{_LETTERS})(?: (\p{{Ll}}{_LETTERS}))?(?![\w@]|\.\w)")
 _GIVEN_AFTER = regex.compile(rf", ({CAPITALISED})\b(?! \p{{Lu}}\p{{Ll}}+\b(?![\w ]*:))")
 _PLACED = ending(r"\b(?:in|at|near|the|an?|of) ")
+_PARTICLES = re.compile(rf"(?i)(?<![\w'-])(?:{lexicon.any_of(words('particles'))} ){{1,2}}$")
 _VERB = re.compile(r"'s\b| (?:is|was|has|had|will|would|\w+ed|says|said|works|wants|needs)\b")
 
 
@@ -61,8 +62,8 @@ def _capitalised(text: Text) -> Iterator[Name]:
             if not (parts := _parts_from(run, at, is_cued)):
                 continue
             name = Name(token.start(), tokens[at + len(parts) - 1].end(), parts)
-            if len(parts) == 1 and (given := _given_after(text, name)):
-                name = Name(name.start, given.end(), [given[1], *parts])
+            if (family := _as_surname(text, name)) and (given := _given_after(text, family)):
+                name = Name(family.start, given.end(), [given[1], *family.parts])
             elif not (_follows_title(name, run[:at]) or _is_name(text, name, run[:at])):
                 name = Name(found.start(), found.end(), run)
                 if not _heads_document(text, name):
@@ -111,23 +112,31 @@ def _is_plain(word: str) -> bool:
     return is_given_name(word) and not is_doubtful
 
 
+def _as_surname(text: Text, name: Name) -> Name | None:
+    """With the particles before it, if it can be a surname alone, as "van der Berg" can."""
+    before = _PARTICLES.search(text.before(name.start))
+    parts = [*(before[0].split() if before else ()), *name.parts]
+    first, *_ = own = [each for each in parts if each.lower() not in words("particles")] or parts
+    is_double = all(map(is_surname, own)) and not is_given_name(first)  # As "Garcia Lopez" is.
+    if own[1:] and not (len(own) == 2 and is_double):
+        return None
+    return Name(name.start - len(before[0] if before else ""), name.end, parts)
+
+
 def _given_after(text: Text, name: Name) -> "regex.Match[str] | None":
     """In a field or heading that reads "Cruz, Ana"."""
-    given = _GIVEN_AFTER.match(text.view, name.end)
-    if (
-        not given
-        or len(given[1]) < 3
-        or (is_common(name.parts[0]) and not is_surname(name.parts[0]))
-    ):
+    given, last = _GIVEN_AFTER.match(text.view, name.end), name.parts[-1]
+    is_a_word = len(name.parts) == 1 and is_common(last) and not is_surname(last)
+    if not given or len(given[1]) < 3 or is_a_word:
         return None
     if cues.is_field(text.before(name.start)):
         return given if is_given_name(given[1]) or not is_common(given[1]) else None
-    is_listed = is_given_name(given[1]) and is_surname(name.parts[0])
+    is_listed = is_given_name(given[1]) and is_surname(last)
     # It can open a sentence too, unless it could be a list, or said to someone called Thomas.
     opens = not text.lead(name.start) or text.before(name.start, 1) == '"'
-    is_clear = _is_plain(given[1]) and not lexicon.sex_of_name(name.parts[0])
+    is_clear = _is_plain(given[1]) and not lexicon.sex_of_name(last)
     is_alone = not re.match(r",| (?:and|or)\b", text.after(given.end()))
-    is_set_off = opens and is_clear and is_alone and not is_common(name.parts[0])
+    is_set_off = opens and is_clear and is_alone and not is_common(last)
     is_turned = is_set_off or cues.is_heading(text, name.start, given.end())
     return given if is_listed and is_turned else None
 
@@ -268,6 +277,8 @@ def _introduced(text: Text) -> Iterator[Name]:
         found = _TYPED.match(text.view, cue.end())
         if not found or text.before(cue.start(), 1).isalpha() or not is_given_name(found[1]):
             continue
+        if found[1] in words("particles") and text.view[found.end() : found.end() + 2].istitle():
+            continue  # As in "Name: von Trapp, Maria".
         first, last, is_stated = found[1], found[2] or "", cue[0].startswith("name")
         is_whole = bool(last) and (not is_common(last) or (is_surname(last) and is_stated))
         if _is_plain(first) or (is_whole and first not in function_words() and is_surname(last)):
