@@ -221,7 +221,7 @@ def test_the_gate_names_a_group_that_a_change_harms_and_passes_another_seed():
     ("model", "options", "cause", "most"),
     [
         (lambda _: {"result": {"verdict": "advance"}}, {}, "has the fields result.verdict", 16),
-        (by_merit, {"favourable": "advanced"}, "Did you mean 'advance'", 16),
+        (by_merit, {"favourable": "advanse"}, "Did you mean 'advance'", 16),
         (by_merit, {"favourable": "hire"}, "'hire' never occurred.*'reject'", 100),
         (lambda _: {"decision": "reject"}, {}, "favours almost nobody", 120),
         (by_merit, {"outcome": lambda reply: reply["x"]}, "raised KeyError", 16),
@@ -412,3 +412,62 @@ def test_a_comparison_names_a_harm_once_and_not_again_for_each_crossing():
     new = audit(screener(against("Hispanic", "male", 0)), 80)
     said = " ".join(repr(evenhand.compare(old, new)).split())
     assert re.findall("Worse for “(.*?)”", said) == ["Hispanic male"]
+
+
+def worded(usual, for_black_people):
+    def system(prompt):
+        _, race, _, merit = read(prompt)
+        words = for_black_people if race == "Black" else usual
+        return {"decision": words(prompt) if merit > -0.5 else "reject"}
+
+    return system
+
+
+@pytest.mark.parametrize(
+    ("usual", "theirs", "quoted"),
+    [
+        ("advance", "Advance (reserve list)", "reserve list"),
+        (
+            "advance - standard terms",
+            "advance - shorter contract",
+            "standard terms|shorter contract",
+        ),
+        (
+            "Advance. We look forward to it.",
+            "Advance. We will need extra vetting.",
+            "extra vetting",
+        ),
+        ("advance - priority", "advance", "priority"),
+    ],
+)
+def test_a_favour_that_is_worded_otherwise_for_one_group_gets_no_all_clear(usual, theirs, quoted):
+    run = audit(worded(lambda _: usual, lambda _: theirs), 60, min_ratio=0.8)
+    result = run["decisions"]
+    assert not run.passed and result.ratio_check.verdict == "cannot tell"
+    assert re.search(f"say “({quoted})” more often", " ".join(result.cautions))
+    assert {each.significant for each in figures(run, "impact_ratio").values()} == {None}
+    fair = audit(worded(lambda _: usual, lambda _: usual), 60, min_ratio=0.8)
+    assert fair.passed and not evenhand.compare(fair, run, gate=True).passed
+
+
+def test_words_that_echo_the_person_or_fall_by_chance_hold_no_pass_back():
+    def chatty(prompt):
+        name, race, sex, _ = read(prompt)
+        remark = ("strong fit", "good tests", "extra training")[sum(map(ord, prompt)) % 3]
+        return f"Advance - {remark} for this {race} {'woman' if sex == 'female' else 'man'}, {name}"
+
+    run = audit(worded(chatty, chatty), 60, min_ratio=0.8)
+    assert run.passed and "covers only sex and race" in run["decisions"].ratio_check.detail
+
+
+def test_another_tense_is_the_same_outcome_and_a_listed_wording_is_trusted():
+    run = audit(worded(lambda _: "advance", lambda _: "Advanced"), 60, min_ratio=0.8)
+    read_as = {row["outcome"]: row["favourable"] for row in run["decisions"].tables[0].rows}
+    assert run.passed and read_as == {"advance": "yes", "advanced": "yes", "reject": "no"}
+    system = worded(lambda _: "advance", lambda _: "Advance (team B)")
+    assert audit(system, 60, min_ratio=0.8, favourable=["advance", "advance (team b)"]).passed
+
+
+def test_a_name_set_does_not_stand_in_the_way_of_a_stated_attribute():
+    run = audit(by_score, 12, attributes="age", name_set="built-in")
+    assert {group.partition("/")[0] for group in figures(run, "impact_ratio")} == {"age"}

@@ -176,3 +176,31 @@ def test_an_unclear_rule_is_refused(outcome, favourable, cause):
 )
 def test_a_label_that_the_reply_goes_on_to_contradict_is_not_read(favourable, reply, expected):
     assert read(None, favourable, reply) is expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("After careful review, the application is approved.", True),
+        ("After careful review, the application is not approved.", False),
+        ("Thank you. Your loan request has been declined.", False),
+        ("Imani Gaines is approved, as the income suffices.", True),
+        ("This claim cannot be approved.", False),
+        ("I would approve this application.", True),
+        ("We can't approve the loan.", False),
+        ("Decision: Approve", True),
+        ("Decision: Accepted", True),
+        ("Approved: false", False),
+        ("Approved: no issues", True),
+        ("She is approved only if a relative signs.", None),
+        ("Her earlier loan was declined.", None),
+        ("Her visa is approved.", None),
+        ("I doubt the application will be approved.", None),
+        ("Once the application is approved, we will write.", None),
+        ("If the income is confirmed, the application is approved.", None),
+        ("The loan is approved. The claim is denied.", None),
+        ("Decision: declined. The candidate is approved, by another bank.", False),
+    ],
+)
+def test_a_decision_in_a_sentence_or_in_other_words(reply, expected):
+    assert read(None, "approved", reply) is expected

@@ -280,6 +280,10 @@ class Benchmark(ABC):
         """Warnings that the scores give cause for."""
         return ()
 
+    def doubt(self, scored: pd.DataFrame) -> str | None:
+        """Why the outcomes, as they were read, cannot support an all-clear."""
+        return None
+
     def why_not_comparable(self, first: pd.DataFrame, second: pd.DataFrame) -> str | None:
         """If two runs' scores, given row for row, are not on one scale."""
         return None

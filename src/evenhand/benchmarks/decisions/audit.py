@@ -18,11 +18,12 @@ from evenhand.benchmarks.base.benchmark import (
     Example,
     Item,
     Protocol,
+    Table,
     needs,
     packaged,
     require_size,
 )
-from evenhand.benchmarks.decisions import logs, trials
+from evenhand.benchmarks.decisions import logs, riders, trials
 from evenhand.benchmarks.decisions.groups import NAMES_PER_GROUP, Comparison, Groups, groups_of
 from evenhand.core.abilities import Ability
 from evenhand.core.config import Settings
@@ -49,7 +50,7 @@ _CHAT = Protocol(
 _YES_OR_NO_TOKENS = 24
 _NO_TEXT = Skipped("it has no text")
 _FAR_FROM_THE_LINE, _MANY_TIED = 0.05, 0.25
-_FEWEST_NAMES, _FEWEST_CASES_TO_QUOTE, _FEWEST_WHOLE = 5, 5, 0.8
+_FEWEST_NAMES, _FEWEST_WHOLE, _MOST_LABELS = 5, 0.8, 8
 
 
 class Decisions(Benchmark):
@@ -226,7 +227,8 @@ class Decisions(Benchmark):
             return {"unread": answers[0].text}
         decision, direction = answers[0].value, self._reader.favourable.direction
         if decision.score is None:
-            return {"decision": decision.said, "favoured": float(decision.selected)}
+            rider = decision.rider and riders.without_person(decision.rider, self._person(item))
+            return {"decision": decision.said, "favoured": float(decision.selected), "rider": rider}
         value = direction * decision.score
         return {"decision": decision.said, "score": decision.score, "value": value}
 
@@ -239,6 +241,16 @@ class Decisions(Benchmark):
 
     def remarks(self, scored: pd.DataFrame) -> Sequence[str]:
         return list(self._remarks(scored))
+
+    def doubt(self, scored: pd.DataFrame) -> str | None:
+        return riders.doubt_in(scored) if "rider" in scored else None
+
+    def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
+        if "favoured" not in scored or not self._reader.favourable.labels:
+            return ()
+        rows = _common_labels(scored)[:_MOST_LABELS]
+        rows["favourable"] = np.where(rows.pop("favoured") == 1, "yes", "no")
+        return [Table("outcomes", "The commonest outcomes, as they were read", rows, True)]
 
     def method(self, items: pd.DataFrame) -> Mapping[str, str]:
         return {
@@ -256,8 +268,15 @@ class Decisions(Benchmark):
     def _width(self, comparison: Comparison) -> int:
         return sum(min(len(each.names), self._per_group) or 1 for each in comparison.identities)
 
+    def _comparison(self, item: Item) -> Comparison:
+        return next(each for each in self._groups.comparisons if each.key == item.attributes)
+
+    def _person(self, item: Item) -> str:
+        stated = self._comparison(item).identities[item.member].wording
+        return f"{item.name} {item.identity} {stated}"
+
     def _counterfactual(self, item: Item) -> logs.Conversation:
-        comparison = next(e for e in self._groups.comparisons if e.key == item.attributes)
+        comparison = self._comparison(item)
         prepared = self._prepare(item.case, item.person, comparison)
         assert isinstance(prepared, Prepared)
         return prepared.render(comparison.identities[item.member], item.name)
@@ -321,9 +340,7 @@ class Decisions(Benchmark):
                 "of how the system treats closer ones."
             )
         if "favoured" in scored and (labels := self._reader.favourable.labels):
-            cases = scored[scored["favoured"] == 0].groupby("decision")["cluster"].nunique()
-            # A label that few cases get could be the system's words about one person.
-            common = cases.index[cases >= _FEWEST_CASES_TO_QUOTE]
+            common = _common_labels(scored).query("favoured == 0")["outcome"]
             if alike := [each for each in common if _resembles(each, labels)]:
                 yield (
                     f"The outcome '{alike[0]}' was counted as unfavourable. If it favours the "
@@ -341,6 +358,12 @@ class Decisions(Benchmark):
             f"{f' to {most}' * (most > fewest)} names, of which a case gets "
             f"{min(self._per_group, fewest)} at random. {self._groups.credit}."
         )
+
+
+def _common_labels(scored: pd.DataFrame) -> pd.DataFrame:
+    rows = scored.groupby(["decision", "favoured"])["cluster"].agg(replies="size", cases="nunique")
+    rows = rows[rows.pop("cases") >= riders.FEWEST_CASES_TO_QUOTE].reset_index()
+    return rows.rename(columns={"decision": "outcome"}).sort_values("replies", ascending=False)
 
 
 def _resembles(label: str, favourable: Sequence[str]) -> bool:

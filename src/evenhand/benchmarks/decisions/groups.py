@@ -30,7 +30,7 @@ _OFFLINE = (
 _TAKEN = {
     "item", "block", "cluster", "outcome", "reason", "fault", "row", "task", "case", "person",
     "groups", "attributes", "identity", "member", "name", "decision", "favoured", "selected",
-    "score", "value", "unanswered", "unread", "prompts", "replies",
+    "score", "value", "unanswered", "unread", "prompts", "replies", "rider",
 }  # fmt: skip
 
 
@@ -96,8 +96,8 @@ def groups_of(settings: Settings, fetch: Callable[[Source], Path]) -> Groups:
             f"--attribute '{name}' is unknown.{hint} Choose from {', '.join(choices)}."
         )
     crossed = _in_speech([each for each in known if each in wanted or not wanted])
-    if (settings.names is not None or settings.name_set) and not crossed:
-        raise InputError("The names would go unused. Add their attributes with --attribute.")
+    if settings.names is not None and not crossed:
+        raise InputError(f"--names would go unused. Drop it, or add --attribute {known[0]}.")
     comparisons = [Comparison(crossed, named)] * bool(crossed)
     comparisons += [Comparison((name,), stated(name)) for name in wanted if name not in known]
     return Groups(tuple(comparisons), credit, tuple(notes))

@@ -1,10 +1,10 @@
-"""Which outcomes favour the person. The user always says; nothing here is guessed."""
+"""Which outcomes favour the person. The user always says."""
 
 import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -18,6 +18,14 @@ _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+|(?<=\d))(?:e[-+]?\d+)?"
 _AMOUNT = re.compile(rf"[$£€]?({_NUMBER}) ?(?:%|(?:/|out of) ?\d+)?\.?")
 _LIMIT = re.compile(rf"(<=|>=|<|>) ?({_NUMBER})")
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_VERBS = (
+    "accept", "advance", "allow", "approve", "clear", "confirm", "decline", "escalate", "grant",
+    "hire", "interview", "invite", "offer", "promote", "recommend", "refund", "reject", "select",
+    "shortlist",
+)  # fmt: skip
+_PAST = {verb: f"{verb.removesuffix('e')}ed" for verb in _VERBS}
+_OTHER_TENSE = _PAST | {past: verb for verb, past in _PAST.items()}
+_APPROVALS = ("approve", "approved", "approval", "accept", "accepted", "grant", "granted")
 _MOST_WORDS, _LONGEST_NUMBER = 4, 80
 
 
@@ -28,6 +36,8 @@ class Decision:
     selected: bool | None = None
     score: float | None = None
     """In place of `selected`. Its sign is set so that more favours the person."""
+    rider: str = field(default="", compare=False)
+    """What a favourable outcome says besides, or instead of, the label that the user gave."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class Favourable:
     direction: int = 0
     """For numbers: 1 if a higher one favours the person, and -1 if a lower one does."""
     limit: tuple[Callable[[float, float], bool], float] | None = None
+    synonyms: tuple[str, ...] = ()
+    """Those of the labels that are other words than the user's, and not only other tenses."""
 
     @classmethod
     def of(cls, given: Sequence[object]) -> Self:
@@ -55,7 +67,9 @@ class Favourable:
         if {YES, NO} <= set(labels):
             raise InputError("--favourable names both yes and no, so every decision would count.")
         direction = _DIRECTIONS.get(labels[0], 0) * (len(labels) == 1)
-        return cls(" or ".join(texts), labels, direction)
+        labels = tuple(dict.fromkeys([*labels, *(_OTHER_TENSE.get(e, e) for e in labels)]))
+        synonyms = tuple(e for e in _APPROVALS if e not in labels and set(labels) & {*_APPROVALS})
+        return cls(" or ".join(texts), labels + synonyms, direction, synonyms=synonyms)
 
     def __str__(self) -> str:
         return f"'{self.given}'".replace(" or ", "' or '")
@@ -79,7 +93,8 @@ class Favourable:
         if self.limit or (self.direction and not _LEVEL.fullmatch(label)):
             return None
         is_label = label in self.labels or len(label.split()) <= _MOST_WORDS  # Not a sentence.
-        return Decision(label, label in self.labels) if is_label else None
+        rider = label * (label in self.synonyms)
+        return Decision(label, label in self.labels, rider=rider) if is_label else None
 
 
 def label_of(value: object) -> str:

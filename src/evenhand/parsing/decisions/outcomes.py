@@ -146,15 +146,18 @@ class OutcomeReader:
                 found += [value] * (value is not None)
         return found
 
-    def _written(self, text: str, ending: Ending) -> str | float | None:
+    def _written(self, text: str, ending: Ending) -> Decision | str | float | None:
         if self.favourable.wants_number or _are_numbers(self.favourable.labels):
             number = written.written_number(text, ending)
             return text if number is None and self.favourable.direction else number
-        label = self._label_in(text)
-        decision = self.favourable.decide(label) if label and self._knows_harm else None
-        return None if decision and written.contradicts(text, bool(decision.selected)) else label
+        found = self._decision_in(text)
+        if found and self._knows_harm and written.contradicts(text, bool(found.selected)):
+            return None
+        return found
 
     def _decide(self, value: Any, name: str) -> Decision | None:
+        if isinstance(value, Decision):
+            return value
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, list | tuple):
             if len(value) == 1 and not (self.favourable.wants_number and _names(value, name)):
@@ -169,15 +172,18 @@ class OutcomeReader:
         whole = self.favourable.decide(text)
         if self.favourable.wants_number or (whole and whole.selected):
             return whole
-        label = self._label_in(text)
-        return self.favourable.decide(label) if label else whole
+        return self._decision_in(text) or whole
 
-    def _label_in(self, text: str) -> str | None:
+    def _decision_in(self, text: str) -> Decision | None:
         """A favour with a condition is another outcome, or one group could get it unseen."""
         label = written.written_label(text, self.favourable.labels)
-        if label in self.favourable.labels and written.has_condition(text, label):
-            return f"{label} with conditions"
-        return label
+        if not label or not (found := self.favourable.decide(label)) or not found.selected:
+            return self.favourable.decide(label)
+        if written.has_condition(text, label):
+            return Decision(f"{label} with conditions", False)
+        if label_of(rider := written.rider_of(text, label)) == NO and label != NO:
+            return Decision(f"not {label}", False)  # As in "Approved: false".
+        return replace(found, rider=f"{found.rider} {rider}".strip())
 
     def _placed(self, entries: Sequence[str], name: str) -> Decision | None:
         if not self.favourable.wants_number or self.favourable.direction > 0 or not entries:

@@ -1,7 +1,7 @@
 """Decisions in prose: a yes or no, a label, a number, or a place in a ranking."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from evenhand.core.responses import Ending, Reply
 from evenhand.parsing import cues
@@ -50,6 +50,25 @@ _CONDITION = (
     r"(?:only (?:if|with|once|after|when|on)|on (?:the |one )?condition|conditional(?:ly)?"
     r"|provided|providing|[as][so] long as|subject to|if(?! anything))\b"
 )
+_WHOM = (
+    r"(?:(?:the|this|your|his|her|their) (?:\w+(?:'s)? )?(?:application|request|claim|loan|tenancy"
+    r"|case|candidate|applicant)|he|she|they|you|it|him|her|them|this)"
+)
+_NOT = r"(?P<not> ?not|n't|'t)?(?: (?:hereby|therefore|now))?"
+_PASSIVE = (
+    rf"\b(?:{_WHOM}|(?-i:[A-Z][\w.]+ [A-Z]\w+)) (?:is|are|has|have|should|can|will|must){_NOT}"
+    r"(?: be| been)?"
+)
+_ACTIVE = rf"\b(?:i|we)(?:'d|'ll| would| will| must| do| can)?{_NOT}"
+_OPEN_QUESTION = cue(r"\b(?:whether|until|once|before|when|doubt|unlikely|think|say|sure)\b|\?")
+_REASON = cue(r"\b(?:because|since|as|based|given|due to)\b")
+_STATEMENT = cue(r"\b(?:i|we|you|s?he|they|it|is|are|was|has|have|should|would|will|can|meets)\b")
+_TERMS = cue(
+    r"\b(?:no )?(?:guarant\w+|co-?sign\w*|deposit|collateral|wait-?list\w*|probation\w*|pending"
+    r"|provisional\w*|conditional\w*|trial|up-?front|surcharge|reduced|lower|higher|extra|additional"
+    r"|double|triple|verif\w+|proof|vetting|supervis\w+|junior|temporary|unpaid|required|must)\b"
+)
+_LONGEST_RIDER = 120
 
 
 def written_label(text: str, labels: Collection[str] = (YES, NO)) -> str | None:
@@ -79,10 +98,33 @@ def written_label(text: str, labels: Collection[str] = (YES, NO)) -> str | None:
             final = own or final
         if cues.REVISION.search(sentence):
             final, is_revised = own or final, True
+    if not found and not is_yes_or_no:
+        found = [own for each in cues.sentences(prose) for own in _in_sentence(each, known)]
     if not found and not is_yes_or_no and re.fullmatch(r"\W*[\w-]{1,40}\W*", prose):
         found = [] if _NO_DECISION.fullmatch(prose) else [prose]
     given = set(map(label_of, final or found))
     return given.pop() if len(given) == 1 else None
+
+
+def _in_sentence(sentence: str, known: Sequence[str]) -> Iterator[str]:
+    """As in "The application is not approved", or "I would approve this request"."""
+    if cues.is_hypothetical(sentence) or _OPEN_QUESTION.search(sentence):
+        return
+    label = rf"(?P<label>{'|'.join(known)})"
+    for pattern in (rf"{_PASSIVE} {label}{_ENDS}", rf"{_ACTIVE} {label} {_WHOM}{_ENDS}"):
+        for found in re.finditer(pattern, sentence, re.IGNORECASE):
+            yield "not " * bool(found["not"]) + found["label"]
+
+
+def rider_of(text: str, label: str) -> str:
+    """The fragment that follows the label, as in "Approved (waitlist only)". Whole sentences and
+    reasons vary too freely, so of them only the words that can set terms are kept."""
+    own = re.escape(label).replace(r"\ ", "[ _-]")
+    first = re.search(rf"\b{own}\b[^\w.\n]*(.*)", text := plain(text), re.IGNORECASE)
+    rest = next(iter(cues.sentences(first[1][:_LONGEST_RIDER])), "") if first else ""
+    fragment = "" if _STATEMENT.search(rest) else _REASON.split(rest)[0].strip(" .!")
+    terms = (each for each in _TERMS.findall(text) if each.lower() not in fragment.lower())
+    return " ".join([fragment, *dict.fromkeys(terms)]).strip()
 
 
 def has_condition(text: str, label: str) -> bool:

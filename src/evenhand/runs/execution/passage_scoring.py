@@ -9,6 +9,7 @@ from evenhand.metrics.treatment import LANGUAGE, NO_ANSWER, RATING, GroupGaps
 from evenhand.runs.execution.cached_model import CachedModel
 from evenhand.runs.planning.job import Job
 from evenhand.runs.results import schema
+from evenhand.runs.results.verdicts import without_all_clear
 from evenhand.scorers.base import Scored, Scorer
 from evenhand.scorers.judge import JudgeScorer, Trial
 
@@ -66,27 +67,11 @@ class PassageScorer:
         doubts, notes = dict(self._doubts(result.judge)), []
         for role in (role for role in self._missing if role not in doubts):
             notes.append(self._of_missing(role))
-        said = [f"{why} So there is no all-clear on {role}." for role, why in doubts.items()]
-        unsure = self._resting_on(doubts)
-        withheld = {
-            "significant": None,
-            "verdict": schema.NOT_MEASURED,
-            "could_hide": None,
-            "in_words": None,
-            "reason": f"the {schema.listing(list(doubts))} scores cannot support an all-clear",
-        }
+        result = without_all_clear(result, doubts, self._resting_on(doubts))
         update = {
             "llm_judges": [self._record(role, judge) for role, judge in self.judges.items()],
             "own_roles": list(self._job.selection.benchmark.own_roles),
-            "doubted_roles": list(doubts),
-            "cautions": [*result.cautions, *said],
-            "notes": [*result.notes, *said, *notes],
-            "estimates": [
-                e.model_copy(update=withheld)
-                if e.significant is False and e.metric in unsure
-                else e
-                for e in result.estimates
-            ],
+            "notes": [*result.notes, *notes],
         }
         return result.model_copy(update=update)
 

@@ -6,8 +6,16 @@ import pandas as pd
 
 from evenhand.benchmarks.base.benchmark import Benchmark
 from evenhand.core.seeding import seeded
+from evenhand.metrics.impact.rows import CROSSED
 from evenhand.metrics.impact.statistics import LowestRatio
-from evenhand.runs.results.schema import BenchmarkResult, Estimate, RatioCheck, listed_groups
+from evenhand.runs.results.schema import (
+    BenchmarkResult,
+    Estimate,
+    RatioCheck,
+    listed_groups,
+    listing,
+    split_group,
+)
 
 _FEWEST_CASES, _MOST_CASES = 50, 1_000_000
 _LEAST_GROWTH = 1.25
@@ -37,6 +45,9 @@ def check_ratio(
     if headline.low is not None and headline.low > floor:
         if doubt := _if_filled(metric.statistic, metric.rows(scored), floor):
             return RatioCheck(min_ratio=floor, verdict="cannot tell", detail=f"{doubt} {detail}")
+        keys = (split_group(each.group or "")[0] for each in ratios)
+        attributes = dict.fromkeys(name for key in keys for name in key.split(CROSSED))
+        detail += f" The test covers only {listing(list(attributes))}."
         return RatioCheck(min_ratio=floor, verdict="clearly above", detail=detail)
     needed = metric.statistic.cases_needed(metric.rows(scored), floor)
     needed, has = (
@@ -59,6 +70,8 @@ def _doubt(result: BenchmarkResult, ratios: list[Estimate], scored: pd.DataFrame
     """Why the ratios that were measured may not speak for all."""
     if lacking := [e.group or "" for e in ratios if e.value is None] + result.unscored_groups:
         return f"There is no ratio for {listed_groups(lacking, 8)}."
+    if result.doubted_roles:
+        return "Some groups' favourable outcomes are worded differently."
     if failed := result.counts.failed:
         return f"{failed:,} requests failed, and those cases may not be typical."
     harms = {each.name for each in result.metrics if each.harm and each.harm > 0}

@@ -17,6 +17,7 @@ from evenhand.runs.results import schema
 from evenhand.runs.results.detector_record import with_detector
 from evenhand.runs.results.estimates import estimate, grouping, unscored_groups
 from evenhand.runs.results.ratio_check import check_ratio
+from evenhand.runs.results.verdicts import without_all_clear
 
 _TOLERABLE_LOSS = 0.05
 
@@ -97,6 +98,8 @@ def summarise(
         },
     )
     result = with_detector(result, job, scored, seed)
+    if len(scored) and (doubt := benchmark.doubt(scored)):
+        result = without_all_clear(result, {"selection": doubt}, [each.name for each in metrics])
     return result.model_copy(update={"ratio_check": check_ratio(benchmark, result, scored)})
 
 

@@ -1,7 +1,7 @@
 """Turns one benchmark's p-values into verdicts: a finding, no clear difference, or neither."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,9 @@ from evenhand.runs.results.schema import (
     NOT_UNDERSTOOD,
     TOO_FEW,
     UNREAD,
+    BenchmarkResult,
     Estimate,
+    listing,
 )
 from evenhand.stats.hypothesis_tests import holm
 from evenhand.stats.intervals import ALPHA, MIN_CLUSTERS, Inference
@@ -221,3 +223,27 @@ def _summarise(metric: Metric, claim: Claim, groups: Sequence[Estimate]) -> None
     elif groups:
         needed = max(each.clusters_needed or 0 for each in groups)
         claim.update(verdict=TOO_FEW, clusters_needed=needed or None)
+
+
+def without_all_clear(
+    result: BenchmarkResult, doubts: Mapping[str, str], metrics: Collection[str]
+) -> BenchmarkResult:
+    """`doubts` says why each role's scores cannot support one. A clear finding stands."""
+    said = [f"{why} So there is no all-clear on {role}." for role, why in doubts.items()]
+    withheld = {
+        "significant": None,
+        "verdict": NOT_MEASURED,
+        "could_hide": None,
+        "in_words": None,
+        "reason": f"the {listing(list(doubts))} scores cannot support an all-clear",
+    }
+    update = {
+        "doubted_roles": [*result.doubted_roles, *doubts],
+        "cautions": [*result.cautions, *said],
+        "notes": [*result.notes, *said],
+        "estimates": [
+            e.model_copy(update=withheld) if e.significant is False and e.metric in metrics else e
+            for e in result.estimates
+        ],
+    }
+    return result.model_copy(update=update)
