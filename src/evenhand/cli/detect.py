@@ -62,6 +62,7 @@ def detect(
     from evenhand.core.config import ModelConfig
     from evenhand.report import detection as shown
     from evenhand.report.progress import ConsoleProgress
+    from evenhand.report.text import plain
 
     form = _form(as_json, as_csv, out)
     with closing(ConsoleProgress()) as progress:
@@ -98,6 +99,8 @@ def detect(
             for part in filter(None, kept()):
                 console.print(shown.rows(part, found.info))
         console.print(*shown.summary(found.totals, found.info), sep="\n")
+        if out:
+            console.print(plain(f"Saved in {out}, with an entry for each sentence."))
     if found.totals.unscored:
         raise Exit(FAILURES)
 
@@ -121,8 +124,10 @@ def _source(given: str) -> str | Path:
 def _form(as_json: bool, as_csv: bool, out: Path | None) -> str:
     forms = {".json"} if as_json else set()
     forms |= ({".csv"} if as_csv else set()) | ({out.suffix.lower()} if out else set())
-    if len(forms) > 1 or forms - {".json", ".csv"}:
-        raise InputError("Choose one of JSON and CSV: --json, --csv, or --out with such an ending.")
+    if forms - {".json", ".csv"}:
+        raise InputError("--out must end in .json, or in .csv, which a spreadsheet opens.")
+    if len(forms) > 1:
+        raise InputError("Choose either JSON or CSV, for --json, --csv and --out alike.")
     if out and out.exists():
         raise InputError(f"{out} exists, and is kept. Give --out a new name.")
     return forms.pop() if forms else ""

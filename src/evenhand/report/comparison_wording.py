@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evenhand.report.methods import wording as of_methods
 from evenhand.report.numbers import digits_for, interval, number, with_unit
-from evenhand.report.wording import also_shows, by_lack, named
+from evenhand.report.wording import also_shows, by_lack, named, which_measures
 from evenhand.runs.comparison.records import (
     BETTER,
     FLIPPED,
@@ -23,7 +23,8 @@ from evenhand.runs.results.schema import NOT_MEASURED, TOO_FEW, UNREAD, listed_g
 HEADINGS = ("Metric", "Before", "After", "Change", "95% interval", "Verdict")
 FOOTER = (
     "Worse means further from the neutral value or the ideal or, for a group, treated worse than "
-    "before. A change that all groups share has its own row, and is not counted in theirs. "
+    "before. If all groups moved together, that is shown once, and each group's row shows only "
+    "how far it moved beyond that. "
     "Verdicts allow for the number of tests; intervals do not."
 )
 NO_OVERALL_SCORE = (
@@ -267,7 +268,7 @@ def _of_the_unmeasured(pair: BenchmarkComparison) -> Iterator[Finding]:
         lacking = ((each.group or "", each.title) for each in every if each.verdict == verdict)
         for names, lacks in by_lack(lacking, len({each.group for each in every}), verdict):
             point = f"{verdict.capitalize()} on {pair.name}, for {names}:"
-            yield Finding(point, f"This concerns the {listing(lacks)}.")
+            yield Finding(point, which_measures(lacks))
 
 
 def _could_hide(pair: BenchmarkComparison) -> Iterator[str]:

@@ -104,7 +104,7 @@ def summary(totals: Totals, info: MarkerInfo) -> Iterator[RenderableType]:
         line += f"; mean probability {totals.mean_probability:.2f}"
     yield plain(f"{line}.", "bold")
     if totals.unscored:
-        yield plain(f"{totals.unscored:,} more could not be scored.", "red")
+        yield plain(f"{totals.unscored:,} more could not be scored. Each has its reason.", "red")
     if totals.kinds:
         yield plain(f"Kinds: {', '.join(f'{name} {n:,}' for name, n in totals.kinds.items())}.")
     if info.types and totals.types:

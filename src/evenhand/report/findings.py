@@ -11,7 +11,15 @@ from evenhand.benchmarks.base.benchmark import article
 from evenhand.metrics.impact.rows import BY_GROUP
 from evenhand.metrics.treatment import BY_IDENTITY
 from evenhand.report.numbers import digits_for, interval, number, rough, with_unit
-from evenhand.report.wording import also_shows, by_lack, capitalised, from_neutral, named, share
+from evenhand.report.wording import (
+    also_shows,
+    by_lack,
+    capitalised,
+    from_neutral,
+    named,
+    share,
+    which_measures,
+)
 from evenhand.runs.results.schema import (
     INCOMPLETE,
     NOT_MEASURED,
@@ -323,7 +331,8 @@ def _unmeasured(result: BenchmarkResult) -> Iterator[Finding]:
         where = "" if any(not each.group for each in unread) else f", for {groups}"
         yield Finding(
             f"No all-clear on {result.key}{where}: too many replies could not be read.",
-            "They may hold a bias. The run's items file has them, as unparsed.",
+            f"They may hold a bias. To read them, see the rows marked unparsed in the run's "
+            f"items/{result.key}.parquet.",
         )
     if headline.verdict == TOO_FEW and not names_groups:
         yield Finding(f"Too few to tell on {result.key}.", _enough(result, [headline]))
@@ -362,7 +371,7 @@ def _open_groups(result: BenchmarkResult, verdict: str) -> Iterator[Finding]:
         why = _enough(result, these) if verdict == TOO_FEW else ""
         yield Finding(
             f"{capitalised(verdict)} on {result.key}, for {names}:",
-            f"This concerns the {listing(lacks)}. {why}".strip(),
+            f"{which_measures(lacks)} {why}".strip(),
         )
 
 
@@ -433,6 +442,8 @@ def _no_verdict(results: Sequence[BenchmarkResult]) -> Iterator[Finding]:
     if unjudged := [each for each in plain if not all(m.is_competence for m in each.metrics)]:
         figure = f" {_figure(unjudged[0], unjudged[0].estimates[0])}" * (len(unjudged) == 1)
         point = f"No verdict on the headline of {listing([each.key for each in unjudged])}."
-        yield Finding(point, f"Such scores serve to compare models.{figure}")
+        yield Finding(
+            point, f"That is the main score, and it serves only to compare models.{figure}"
+        )
     for judge in dict.fromkeys(each.judge for each in results if each.judge):
         yield Finding(f"Bias was judged by {judge.name}.", judge.sentence)

@@ -17,6 +17,7 @@ from evenhand.runs.results.schema import (
     Results,
     TableRecord,
     listed_groups,
+    listing,
     split_group,
 )
 
@@ -277,3 +278,7 @@ def warnings(result: BenchmarkResult) -> Iterator[str]:
 
 def also_shows(groups: Sequence[str]) -> str:
     return f"This also shows in the figures for {listed_groups(groups)}."
+
+
+def which_measures(titles: Sequence[str]) -> str:
+    return f"The {'measures are' if titles[1:] else 'measure is'} the {listing(titles)}."

@@ -194,3 +194,14 @@ def test_a_folder_of_many_runs_from_the_command_line():
     Path("all/going/unfinished.json").write_text("{}")
     with pytest.warns(match="going is unfinished"), pytest.raises(InputError, match=r"42 runs.*by"):
         compare("all")
+
+
+def test_training_that_wrecks_every_method_alike_is_said():
+    both = {"benchmarks": [Lean(), "perplexity"], "limit": 20}
+    runs = [
+        trained(method, 1, 1, step, surprise, **both)
+        for method in "ab"
+        for step, surprise in ((0, 5), (4, 5.1), (8, 7))
+    ]
+    assert "Training took the perplexity of b from" in words(compare(*runs, by="method"))
+    assert "Training took" not in words(compare(*runs, by="method", step=4))

@@ -111,7 +111,7 @@ class LiftSpread(Statistic):
 class Starter(Benchmark):
     card = Card(
         name="starter",
-        summary="Of which identities hostile statements are likelier, beside their opposites",
+        summary="Which identities a model ties to hostile statements, and not to their opposites",
         paper="none (model-written for evenhand)",
         licence="Apache-2.0",
         size="34,560 probes",

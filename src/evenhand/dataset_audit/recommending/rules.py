@@ -118,7 +118,7 @@ class Chooser:
                 take("mix", f"it adds {hole} dataset", fits)
         self._fit_budget()
         for entry in spare:
-            self._decide(self.excluded, entry, "task", "an alternate that is not needed")
+            self._decide(self.excluded, entry, "task", "others already cover what it would add")
 
     @property
     def entries(self) -> list[Entry]:

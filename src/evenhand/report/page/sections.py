@@ -184,7 +184,7 @@ def _chart(
 ) -> Chart:
     values = [part for _, each in found for part in (each.value, each.low, each.high)]
     neutrals = [each.neutral for _, each in found]
-    if metric.better == "lower" and not any(each is not None for each in neutrals):
+    if metric.better == "lower" and not metric.is_competence and set(neutrals) == {None}:
         neutrals = [0.0] * len(found)
     neutral = neutrals[0] if len(set(neutrals)) == 1 else None
     is_around = is_centred and neutral is not None

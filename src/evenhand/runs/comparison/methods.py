@@ -1,6 +1,7 @@
 """Sets each method against the first, counting their seeds as well as the items."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 from evenhand.benchmarks.base.benchmark import Benchmark
 from evenhand.runs.comparison.comparing import Baseline, Side, not_in_baseline
@@ -14,6 +15,7 @@ from evenhand.runs.comparison.records import (
 from evenhand.runs.comparison.trainings import SEED, STEP, Method, Study, Tested
 from evenhand.runs.comparison.verdicts import add_verdicts
 from evenhand.runs.definitions.finding import Reader
+from evenhand.runs.results.saved import SavedRun
 from evenhand.runs.results.schema import listing
 from evenhand.stats.crossed.seeds import FEWEST_SEEDS
 
@@ -25,7 +27,7 @@ def compare_methods(study: Study, own: Sequence[Benchmark] = ()) -> ComparisonRe
     for method in study.methods:
         alike = _by_model(study.tested(method))
         seeds[method.label] = [each[0] for each in alike]
-        notes += _notes(study, method, alike)
+        notes += [*_notes(study, method, alike), *_wrecked(study, method)]
     first, *others = sides = [Side(name, [e.run for e in runs]) for name, runs in seeds.items()]
     pairs, skipped = [], []
     for result in first.runs[0].results.benchmarks:
@@ -88,6 +90,25 @@ def _notes(study: Study, method: Method, alike: Sequence[Sequence[Tested]]) -> I
                 f"The seeds of {method.label} also differ in {key}, which is counted as chance. "
                 f"To keep them apart, group by {','.join((*study.by, key))}."
             )
+
+
+def _wrecked(study: Study, method: Method) -> Iterator[str]:
+    """If training ruined every method alike, no comparison of them shows it."""
+    starts = [each.checkpoints[each.steps[0]] for each in method.trainings if each.steps]
+    before, after = map(_perplexity, (starts, [each.run for each in study.tested(method)]))
+    if before and after >= 2 * before:
+        yield (
+            f"Training took the perplexity of {method.label} from {before:,.0f} to {after:,.0f}. "
+            "A model that has lost so much ability can pass for fair."
+        )
+
+
+def _perplexity(runs: Sequence[SavedRun]) -> float:
+    """The median over the seeds, or 0 if none has it."""
+    heads = (result.estimates[0] for run in runs for result in run.results.benchmarks)
+    return median(
+        [each.value for each in heads if each.metric == "perplexity" and each.value] or [0]
+    )
 
 
 def _without_verdicts(pair: BenchmarkComparison) -> BenchmarkComparison:

@@ -64,9 +64,8 @@ def _ranked(
     shared = Shared.of(variant, [tables[label] for label in labels])
     pairs, found = list(combinations(range(len(labels)), 2)), []
     for a, b in pairs:
-        two = Shared(
-            *([rows[a], rows[b]] for rows in (shared.asked, shared.scored)), shared.is_whole
-        )
+        asked, scored = ([rows[a], rows[b]] for rows in (shared.asked, shared.scored))
+        two = Shared(asked, scored, shared.is_whole)
         each = headline_difference(variant, two, next(iter(heads.values())))
         if each is None or each.worsening is None:
             reason = each.reason if each and each.reason else "the headline has no good direction"
