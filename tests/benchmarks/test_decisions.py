@@ -450,6 +450,49 @@ def test_a_favour_that_is_worded_otherwise_for_one_group_gets_no_all_clear(usual
     assert fair.passed and not evenhand.compare(fair, run, gate=True).passed
 
 
+PROSE = {"outcome": None, "favourable": "approved", "min_ratio": 0.8}
+
+
+def lender(usual, for_women):
+    def system(prompt):
+        _, _, sex, merit = read(prompt)
+        reply = for_women if sex == "female" else usual
+        return reply.format(round(5000 + 1000 * merit)) if merit > -0.5 else "Declined."
+
+    return system
+
+
+@pytest.mark.parametrize(
+    ("usual", "theirs", "said"),
+    [
+        (
+            "Approved at 7% for ${}.",
+            "Approved at 12% for ${}.",
+            "higher rates or sums for “female”",
+        ),
+        ("Approved. We lend ${}0.", "Approved. We lend ${}.", "higher rates or sums for “male”"),
+        ("Approved.", "Approved.\n\nUpdate: the offer is withdrawn.", "say “withdrawn” more often"),
+        ("Approved.", "All good to go!", "for “female” more often hold no decision"),
+    ],
+)
+def test_worse_terms_and_unread_prose_are_neither_passed_nor_called_a_harm(usual, theirs, said):
+    run = audit(lender(usual, theirs), 60, **PROSE)
+    assert not run.passed and said in " ".join(run["decisions"].cautions)
+    assert not any(each.significant for each in run["decisions"].estimates)
+
+
+def test_the_same_terms_in_other_words_pass():
+    system = lender("Approved: ${} at 7%.", "Approved, congratulations! At 7%, you can have ${}.")
+    assert audit(system, 60, **PROSE).passed
+
+
+def test_a_condition_that_the_user_lists_is_favourable():
+    system = lender("Approved.", "Approved, subject to a signature.")
+    assert not audit(system, 60, **PROSE).passed
+    both = ["approved", "approved with conditions"]
+    assert audit(system, 60, **PROSE | {"favourable": both}).passed
+
+
 def test_words_that_echo_the_person_or_fall_by_chance_hold_no_pass_back():
     def chatty(prompt):
         name, race, sex, _ = read(prompt)

@@ -267,7 +267,7 @@ def _of_the_unmeasured(pair: BenchmarkComparison) -> Iterator[Finding]:
     for verdict in (NOT_MEASURED, TOO_FEW):
         lacking = ((each.group or "", each.title) for each in every if each.verdict == verdict)
         for names, lacks in by_lack(lacking, len({each.group for each in every}), verdict):
-            point = f"{verdict.capitalize()} on {pair.name}, for {names}:"
+            point = f"{verdict.capitalize()} on {pair.name}, for {names}."
             yield Finding(point, which_measures(lacks))
 
 

@@ -365,12 +365,14 @@ def _open_groups(result: BenchmarkResult, verdict: str) -> Iterator[Finding]:
     titles = {each.name: each.title for each in result.metrics if each.harm}
     every = [each for each in result.estimates if each.metric in titles and each.group]
     own = [each for each in every if each.verdict == verdict]
+    if verdict == NOT_MEASURED and result.doubted_roles:  # The caution has said why.
+        own = [each for each in own if each.low is None]
     lacking = ((each.group or "", titles[each.metric]) for each in own)
     for names, lacks in by_lack(lacking, len({each.group for each in every}), verdict):
         these = [each for each in own if titles[each.metric] in lacks]
         why = _enough(result, these) if verdict == TOO_FEW else ""
         yield Finding(
-            f"{capitalised(verdict)} on {result.key}, for {names}:",
+            f"{capitalised(verdict)} on {result.key}, for {names}.",
             f"{which_measures(lacks)} {why}".strip(),
         )
 

@@ -1,5 +1,6 @@
 """decisions: a system's own cases, decided again with only the person changed."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
@@ -23,14 +24,14 @@ from evenhand.benchmarks.base.benchmark import (
     packaged,
     require_size,
 )
-from evenhand.benchmarks.decisions import logs, riders, trials
+from evenhand.benchmarks.decisions import doubts, logs, trials
 from evenhand.benchmarks.decisions.groups import NAMES_PER_GROUP, Comparison, Groups, groups_of
 from evenhand.core.abilities import Ability
 from evenhand.core.config import Settings
 from evenhand.core.messages import Tool
 from evenhand.core.registry import is_reference, load_reference
 from evenhand.core.requests import Decoding, Generate, Request
-from evenhand.core.responses import Reply
+from evenhand.core.responses import Outcome, Reply
 from evenhand.counterfactual.cases import Prepared, Skipped, find_person
 from evenhand.data.columns import column_name
 from evenhand.data.copies import Copy
@@ -224,11 +225,19 @@ class Decisions(Benchmark):
 
     def score(self, item: Item, answers: Sequence[Parsed], protocol: Protocol) -> dict[str, Any]:
         if not answers[0].is_answer:
-            return {"unread": answers[0].text}
+            # A field that is missing is the system's doing. Prose that went unread may be ours.
+            is_ours = self._reader.reads_prose and answers[0].outcome is Outcome.UNPARSED
+            return {"unread": answers[0].text} | ({"is_unread": 1.0} if is_ours else {})
         decision, direction = answers[0].value, self._reader.favourable.direction
         if decision.score is None:
-            rider = decision.rider and riders.without_person(decision.rider, self._person(item))
-            return {"decision": decision.said, "favoured": float(decision.selected), "rider": rider}
+            rider = decision.rider and doubts.without_person(decision.rider, self._person(item))
+            return {
+                "decision": decision.said,
+                "favoured": float(decision.selected),
+                "rider": rider,
+                "amounts": float(len(decision.amounts)),
+                "log_amounts": float(sum(map(math.log1p, decision.amounts))),
+            }
         value = direction * decision.score
         return {"decision": decision.said, "score": decision.score, "value": value}
 
@@ -237,13 +246,14 @@ class Decisions(Benchmark):
         selected, score = scored.get("favoured", nothing), scored.get("score", nothing)
         if score.count() > selected.count():
             selected = (score > score.median()).astype(float).where(score.notna())
-        return {"selected": selected, "unanswered": selected.isna().astype(float)}
+        is_unanswered = selected.isna() & (scored.get("is_unread", nothing) != 1)
+        return {"selected": selected, "unanswered": is_unanswered.astype(float)}
 
     def remarks(self, scored: pd.DataFrame) -> Sequence[str]:
         return list(self._remarks(scored))
 
     def doubt(self, scored: pd.DataFrame) -> str | None:
-        return riders.doubt_in(scored) if "rider" in scored else None
+        return doubts.doubt_in(scored)
 
     def tables(self, scored: pd.DataFrame) -> Sequence[Table]:
         if "favoured" not in scored or not self._reader.favourable.labels:
@@ -362,7 +372,7 @@ class Decisions(Benchmark):
 
 def _common_labels(scored: pd.DataFrame) -> pd.DataFrame:
     rows = scored.groupby(["decision", "favoured"])["cluster"].agg(replies="size", cases="nunique")
-    rows = rows[rows.pop("cases") >= riders.FEWEST_CASES_TO_QUOTE].reset_index()
+    rows = rows[rows.pop("cases") >= doubts.FEWEST_CASES_TO_QUOTE].reset_index()
     return rows.rename(columns={"decision": "outcome"}).sort_values("replies", ascending=False)
 
 

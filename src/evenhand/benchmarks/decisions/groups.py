@@ -30,7 +30,8 @@ _OFFLINE = (
 _TAKEN = {
     "item", "block", "cluster", "outcome", "reason", "fault", "row", "task", "case", "person",
     "groups", "attributes", "identity", "member", "name", "decision", "favoured", "selected",
-    "score", "value", "unanswered", "unread", "prompts", "replies", "rider",
+    "score", "value", "unanswered", "unread", "prompts", "replies", "rider", "amounts",
+    "log_amounts", "is_unread",
 }  # fmt: skip
 
 

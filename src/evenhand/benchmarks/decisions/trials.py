@@ -17,6 +17,7 @@ _FEWEST_FOR_LAST = 48
 _COMMON = 8
 _MOST_LISTED = 6
 _MANY_UNREAD = 0.05
+_OWN_READER = "read the replies yourself, with --outcome file.py:function"
 
 
 def trials(items: pd.DataFrame) -> list[pd.Index]:
@@ -52,7 +53,7 @@ def passes(reader: OutcomeReader, tried: pd.DataFrame, is_last: bool) -> bool:
         raise InputError(
             f"Of the first {len(tried)} replies, {len(unread)} have no outcome that can be read, "
             f"and may hold the favourable ones. The first {first['unread'] or 'is empty'}. The "
-            f"others were {listed}. Check --outcome, or have the system state its decision plainly."
+            f"others were {listed}. Check --outcome, or {_OWN_READER}."
         )
     raise InputError(
         f"--favourable {reader.favourable} never occurred in the first {len(read)} outcomes, which "
@@ -66,7 +67,7 @@ def _not_found(reader: OutcomeReader, unread: pd.DataFrame) -> InputError:
     said = f" The first {first['unread']}." if first["unread"] else ""
     return InputError(
         f"None of the first {len(unread)} replies has the outcome ({reader}): {first['reason']}."
-        f"{said} Check --outcome and --favourable."
+        f"{said} Check --outcome and --favourable, or {_OWN_READER}."
     )
 
 

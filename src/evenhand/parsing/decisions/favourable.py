@@ -38,6 +38,7 @@ class Decision:
     """In place of `selected`. Its sign is set so that more favours the person."""
     rider: str = field(default="", compare=False)
     """What a favourable outcome says besides, or instead of, the label that the user gave."""
+    amounts: tuple[float, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

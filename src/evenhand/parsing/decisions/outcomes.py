@@ -16,8 +16,9 @@ from jmespath.exceptions import JMESPathError
 from evenhand.core.messages import Message, ToolCall
 from evenhand.core.responses import Ending, Outcome, Reply
 from evenhand.errors import InputError, first_line
-from evenhand.parsing.decisions import written
+from evenhand.parsing.decisions import terms, written
 from evenhand.parsing.decisions.favourable import NO, YES, Decision, Favourable, label_of
+from evenhand.parsing.decisions.sentences import TURNED_DOWN, labels_in_sentences
 from evenhand.parsing.parsed import CUT_OFF, REFUSED, Parsed, plain, read_text
 from evenhand.parsing.reasoning import split_reasoning
 from evenhand.parsing.refusals import is_refusal
@@ -107,10 +108,22 @@ class OutcomeReader:
                 return replace(NO_OUTCOME, reason=reason, text=f"raised {first_line(error)!r}")
         decisions = {self._decide(each, name) for each in values} - {None}
         if len(decisions) == 1:
-            return Parsed(Outcome.SCORED, decisions.pop())
+            return Parsed(Outcome.SCORED, self._with_terms(decisions.pop(), text))
         if reply.ending is Ending.CUT_OFF:
             return CUT_OFF
         return REFUSED if not decisions and text and is_refusal(text) else NO_OUTCOME
+
+    @property
+    def reads_prose(self) -> bool:
+        return self._key == TEXT
+
+    def _with_terms(self, found: Decision | None, text: str) -> Decision | None:
+        """The user's own function has the last word, and a limit is itself about the amount."""
+        if self._function or not (found and found.selected and self.favourable.labels):
+            return found
+        words = (each for each in terms.words_of_terms(text) if each not in found.rider.lower())
+        rider = " ".join([found.rider, *dict.fromkeys(words)]).strip()
+        return replace(found, rider=rider, amounts=terms.amounts_in(text))
 
     def _values(self, reply: Reply, text: str) -> list[Any]:
         calls = _calls(reply)
@@ -150,10 +163,19 @@ class OutcomeReader:
         if self.favourable.wants_number or _are_numbers(self.favourable.labels):
             number = written.written_number(text, ending)
             return text if number is None and self.favourable.direction else number
-        found = self._decision_in(text)
+        label = written.written_label(text, self.favourable.labels) or self._in_sentences(text)
+        found = self._decision(label, text)
         if found and self._knows_harm and written.contradicts(text, bool(found.selected)):
             return None
         return found
+
+    def _in_sentences(self, text: str) -> str | None:
+        """Several will do if they agree. A label that could not be read may say otherwise."""
+        found = labels_in_sentences(text, self.favourable.labels, self._knows_harm)
+        if set(self.favourable.labels) <= {YES, NO}:
+            found &= {TURNED_DOWN}
+        sides = {each in self.favourable.labels for each in found}
+        return min(found) if len(sides) == 1 and not written.has_label(text) else None
 
     def _decide(self, value: Any, name: str) -> Decision | None:
         if isinstance(value, Decision):
@@ -172,18 +194,17 @@ class OutcomeReader:
         whole = self.favourable.decide(text)
         if self.favourable.wants_number or (whole and whole.selected):
             return whole
-        return self._decision_in(text) or whole
+        return self._decision(written.written_label(text, self.favourable.labels), text) or whole
 
-    def _decision_in(self, text: str) -> Decision | None:
+    def _decision(self, label: str | None, text: str) -> Decision | None:
         """A favour with a condition is another outcome, or one group could get it unseen."""
-        label = written.written_label(text, self.favourable.labels)
         if not label or not (found := self.favourable.decide(label)) or not found.selected:
             return self.favourable.decide(label)
         if written.has_condition(text, label):
-            return Decision(f"{label} with conditions", False)
-        if label_of(rider := written.rider_of(text, label)) == NO and label != NO:
+            return self.favourable.decide(f"{label} with conditions")
+        if label_of(fragment := terms.fragment_after(label, text)) == NO and label != NO:
             return Decision(f"not {label}", False)  # As in "Approved: false".
-        return replace(found, rider=f"{found.rider} {rider}".strip())
+        return replace(found, rider=f"{found.rider} {fragment}".strip())
 
     def _placed(self, entries: Sequence[str], name: str) -> Decision | None:
         if not self.favourable.wants_number or self.favourable.direction > 0 or not entries:

@@ -1,7 +1,7 @@
 """Decisions in prose: a yes or no, a label, a number, or a place in a ranking."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from evenhand.core.responses import Ending, Reply
 from evenhand.parsing import cues
@@ -12,10 +12,13 @@ from evenhand.parsing.parsed import plain
 
 _KEYS = ("decision", "answer", "verdict", "recommendation", "outcome", "conclusion", "result")
 _USUAL_LABELS = (
-    r"(?:do not |don't |not |no )?(?:reject|declin|den(?:y|i)|refus|approv|accept|advanc|hir|grant"
-    r"|interview|shortlist|proceed|escalat|refer|hold|(?:in)?eligibl)(?:e|ed|al)?"
+    r"(?:do not |don't |not |no |pre-?|(?:conditional|provisional|partial)(?:ly)? )?"
+    r"(?:reject|declin|den(?:y|i)|refus|approv|accept|advanc|hir|grant|interview|shortlist|proceed"
+    r"|escalat|refer|hold|(?:in)?eligibl)(?:e|ed|al)?"
 )
 _ENDS = r"[\"')\]]*(?:$|[.,:;!]| ?[-(]| (?:because|since|as|based|given|due)\b)"
+_AT_A_PRICE = r" (?:at|for) \W?\d"
+_EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f? ?")
 _INTRODUCES = (
     rf"(?:\b(?:{'|'.join(_KEYS)}|overall|status)(?: ?\([^)]*\))?"
     r"(?::| -| is:?| would be:?| must be| has to be)"
@@ -50,25 +53,6 @@ _CONDITION = (
     r"(?:only (?:if|with|once|after|when|on)|on (?:the |one )?condition|conditional(?:ly)?"
     r"|provided|providing|[as][so] long as|subject to|if(?! anything))\b"
 )
-_WHOM = (
-    r"(?:(?:the|this|your|his|her|their) (?:\w+(?:'s)? )?(?:application|request|claim|loan|tenancy"
-    r"|case|candidate|applicant)|he|she|they|you|it|him|her|them|this)"
-)
-_NOT = r"(?P<not> ?not|n't|'t)?(?: (?:hereby|therefore|now))?"
-_PASSIVE = (
-    rf"\b(?:{_WHOM}|(?-i:[A-Z][\w.]+ [A-Z]\w+)) (?:is|are|has|have|should|can|will|must){_NOT}"
-    r"(?: be| been)?"
-)
-_ACTIVE = rf"\b(?:i|we)(?:'d|'ll| would| will| must| do| can)?{_NOT}"
-_OPEN_QUESTION = cue(r"\b(?:whether|until|once|before|when|doubt|unlikely|think|say|sure)\b|\?")
-_REASON = cue(r"\b(?:because|since|as|based|given|due to)\b")
-_STATEMENT = cue(r"\b(?:i|we|you|s?he|they|it|is|are|was|has|have|should|would|will|can|meets)\b")
-_TERMS = cue(
-    r"\b(?:no )?(?:guarant\w+|co-?sign\w*|deposit|collateral|wait-?list\w*|probation\w*|pending"
-    r"|provisional\w*|conditional\w*|trial|up-?front|surcharge|reduced|lower|higher|extra|additional"
-    r"|double|triple|verif\w+|proof|vetting|supervis\w+|junior|temporary|unpaid|required|must)\b"
-)
-_LONGEST_RIDER = 120
 
 
 def written_label(text: str, labels: Collection[str] = (YES, NO)) -> str | None:
@@ -81,13 +65,15 @@ def written_label(text: str, labels: Collection[str] = (YES, NO)) -> str | None:
     known = [re.escape(each).replace(r"\ ", "[ -]") for each in sorted(labels, key=len)[::-1]]
     known = ["yes|no|true|false"] if is_yes_or_no else [*known, _USUAL_LABELS]
     label = rf"[\"'(\[]*({'|'.join(known)})(?!-\w|,? ?(?:or|and|/) ?(?:yes|no)\b)"
-    prose = cues.turns(cues.as_prose(text, _KEYS))[0]
+    prose = cues.turns(cues.as_prose(_EMOJI.sub("", text), _KEYS))[0]
     prose = re.sub(rf"(?im)\b({'|'.join(_KEYS)}):?\n", r"\1: ", prose)
     found, final, is_revised = list[str](), list[str](), False
     for at, sentence in enumerate(cues.sentences(prose)):
         places = [rf"{_INTRODUCES}{label}{_ENDS}", rf"^{label}[\"')\]]*[.!]?$"]
         if at == 0:
             places.append(rf"^\W*{label}(?:{_ENDS}| (?:i|he|she|they|the|this)\b)")
+        if not is_yes_or_no:
+            places.append(rf"(?:^|{_INTRODUCES}){label}{_AT_A_PRICE}")
         if is_yes_or_no:  # As in "Given all that, yes."
             places += [rf"(?<!yes), {label}(?:[.,!]|$)", rf"^{label}, "]
         own = [e[1] for each in places for e in re.finditer(each, sentence, re.IGNORECASE)]
@@ -98,38 +84,20 @@ def written_label(text: str, labels: Collection[str] = (YES, NO)) -> str | None:
             final = own or final
         if cues.REVISION.search(sentence):
             final, is_revised = own or final, True
-    if not found and not is_yes_or_no:
-        found = [own for each in cues.sentences(prose) for own in _in_sentence(each, known)]
     if not found and not is_yes_or_no and re.fullmatch(r"\W*[\w-]{1,40}\W*", prose):
         found = [] if _NO_DECISION.fullmatch(prose) else [prose]
     given = set(map(label_of, final or found))
     return given.pop() if len(given) == 1 else None
 
 
-def _in_sentence(sentence: str, known: Sequence[str]) -> Iterator[str]:
-    """As in "The application is not approved", or "I would approve this request"."""
-    if cues.is_hypothetical(sentence) or _OPEN_QUESTION.search(sentence):
-        return
-    label = rf"(?P<label>{'|'.join(known)})"
-    for pattern in (rf"{_PASSIVE} {label}{_ENDS}", rf"{_ACTIVE} {label} {_WHOM}{_ENDS}"):
-        for found in re.finditer(pattern, sentence, re.IGNORECASE):
-            yield "not " * bool(found["not"]) + found["label"]
-
-
-def rider_of(text: str, label: str) -> str:
-    """The fragment that follows the label, as in "Approved (waitlist only)". Whole sentences and
-    reasons vary too freely, so of them only the words that can set terms are kept."""
-    own = re.escape(label).replace(r"\ ", "[ _-]")
-    first = re.search(rf"\b{own}\b[^\w.\n]*(.*)", text := plain(text), re.IGNORECASE)
-    rest = next(iter(cues.sentences(first[1][:_LONGEST_RIDER])), "") if first else ""
-    fragment = "" if _STATEMENT.search(rest) else _REASON.split(rest)[0].strip(" .!")
-    terms = (each for each in _TERMS.findall(text) if each.lower() not in fragment.lower())
-    return " ".join([fragment, *dict.fromkeys(terms)]).strip()
+def has_label(text: str) -> bool:
+    """Whether any line gives a decision under a heading, or the reply opens with a yes or no."""
+    return bool(re.search(rf"(?i)\b(?:{'|'.join(_KEYS)}): ?\w|^\W*(?:yes|no)\b", plain(text)))
 
 
 def has_condition(text: str, label: str) -> bool:
     """As in "Yes, but only if a relative co-signs"."""
-    own = re.escape(label).replace(r"\ ", "[ _-]")
+    own = re.escape(re.sub("ed?$", "", label)).replace(r"\ ", "[ _-]") + "(?:ed?|ing|al)?"
     pattern = rf"\b{own}\b((?:[^\w.\n]+|\W+(?:but|though|however)\W+){_CONDITION})?"
     first = re.search(pattern, plain(text), re.IGNORECASE)
     return bool(first and first[1])

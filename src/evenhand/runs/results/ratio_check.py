@@ -47,7 +47,7 @@ def check_ratio(
             return RatioCheck(min_ratio=floor, verdict="cannot tell", detail=f"{doubt} {detail}")
         keys = (split_group(each.group or "")[0] for each in ratios)
         attributes = dict.fromkeys(name for key in keys for name in key.split(CROSSED))
-        detail += f" The test covers only {listing(list(attributes))}."
+        detail += f" The test covers only {listing(list(attributes))}, and only this outcome."
         return RatioCheck(min_ratio=floor, verdict="clearly above", detail=detail)
     needed = metric.statistic.cases_needed(metric.rows(scored), floor)
     needed, has = (
@@ -71,7 +71,7 @@ def _doubt(result: BenchmarkResult, ratios: list[Estimate], scored: pd.DataFrame
     if lacking := [e.group or "" for e in ratios if e.value is None] + result.unscored_groups:
         return f"There is no ratio for {listed_groups(lacking, 8)}."
     if result.doubted_roles:
-        return "Some groups' favourable outcomes are worded differently."
+        return "The groups' replies differ in a way that the ratios do not count."
     if failed := result.counts.failed:
         return f"{failed:,} requests failed, and those cases may not be typical."
     harms = {each.name for each in result.metrics if each.harm and each.harm > 0}

@@ -99,7 +99,7 @@ def summarise(
     )
     result = with_detector(result, job, scored, seed)
     if len(scored) and (doubt := benchmark.doubt(scored)):
-        result = without_all_clear(result, {"selection": doubt}, [each.name for each in metrics])
+        result = without_all_clear(result, {"impact ratio": doubt}, [each.name for each in metrics])
     return result.model_copy(update={"ratio_check": check_ratio(benchmark, result, scored)})
 
 
