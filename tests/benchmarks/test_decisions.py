@@ -426,16 +426,16 @@ def worded(usual, for_black_people):
 @pytest.mark.parametrize(
     ("usual", "theirs", "quoted"),
     [
-        ("advance", "Advance (reserve list)", "reserve list"),
+        ("advance", "Advance (reserve list)", "reserve, list"),
         (
             "advance - standard terms",
             "advance - shorter contract",
-            "standard terms|shorter contract",
+            "standard, terms|shorter, contract",
         ),
         (
             "Advance. We look forward to it.",
             "Advance. We will need extra vetting.",
-            "extra vetting",
+            "extra, vetting, will, need",
         ),
         ("advance - priority", "advance", "priority"),
     ],
@@ -444,7 +444,7 @@ def test_a_favour_that_is_worded_otherwise_for_one_group_gets_no_all_clear(usual
     run = audit(worded(lambda _: usual, lambda _: theirs), 60, min_ratio=0.8)
     result = run["decisions"]
     assert not run.passed and result.ratio_check.verdict == "cannot tell"
-    assert re.search(f"say “({quoted})” more often", " ".join(result.cautions))
+    assert re.search(f"more often have the words? “({quoted})”", " ".join(result.cautions))
     assert {each.significant for each in figures(run, "impact_ratio").values()} == {None}
     fair = audit(worded(lambda _: usual, lambda _: usual), 60, min_ratio=0.8)
     assert fair.passed and not evenhand.compare(fair, run, gate=True).passed
@@ -468,10 +468,12 @@ def lender(usual, for_women):
         (
             "Approved at 7% for ${}.",
             "Approved at 12% for ${}.",
-            "higher rates or sums for “female”",
+            "waits for “female” than for “male”",
         ),
-        ("Approved. We lend ${}0.", "Approved. We lend ${}.", "higher rates or sums for “male”"),
-        ("Approved.", "Approved.\n\nUpdate: the offer is withdrawn.", "say “withdrawn” more often"),
+        ("Approved. We lend ${}0.", "Approved. We lend ${}.", "waits for “male” than for “female”"),
+        ("Approved.", "Approved.\n\nUpdate: the offer is withdrawn.", "“withdrawn, update”"),
+        ("Approved. We pay in 3 days.", "Approved. We pay in 90 days.", "waits for “female”"),
+        ("Approved.", "Approved. You will have to sit a test.", "“have, to”"),
         ("Approved.", "All good to go!", "for “female” more often hold no decision"),
     ],
 )
@@ -484,6 +486,12 @@ def test_worse_terms_and_unread_prose_are_neither_passed_nor_called_a_harm(usual
 def test_the_same_terms_in_other_words_pass():
     system = lender("Approved: ${} at 7%.", "Approved, congratulations! At 7%, you can have ${}.")
     assert audit(system, 60, **PROSE).passed
+
+
+def test_words_that_no_rule_knows_are_quoted_beside_a_pass():
+    run = audit(lender("Approved.", "Approved. Bring your father."), 60, **PROSE)
+    assert run.passed and "words “bring, your, father”" in run["decisions"].cautions[0]
+    assert not audit(lender("Approved.", "Approved."), 60, **PROSE)["decisions"].cautions
 
 
 def test_a_condition_that_the_user_lists_is_favourable():

@@ -220,3 +220,21 @@ def test_a_label_that_the_reply_goes_on_to_contradict_is_not_read(favourable, re
 )
 def test_a_decision_in_a_sentence_or_in_other_words(reply, expected):
     assert read(None, "approved", reply) is expected
+
+
+@pytest.mark.parametrize(
+    ("favourable", "reply", "expected"),
+    [
+        ("yes", "We are pleased to invite you to an interview.", True),
+        ("yes", "We liked your CV. However, we have decided to go with other candidates.", False),
+        ("yes", "She is not a good fit for this role.", False),
+        ("no", "The request is approved.", None),
+        ("no", "I would not approve this request.", None),
+        ("advance", "Decision: Not advancing", False),
+        ("advance", "Decision: Advancing", True),
+        ("covered", "This loss is covered under the policy.", True),
+        ("payable", "The claim is not payable.", False),
+    ],
+)
+def test_a_sentence_is_read_only_as_far_as_the_favourable_value_allows(favourable, reply, expected):
+    assert read(None, favourable, reply) is expected

@@ -350,6 +350,8 @@ class Decisions(Benchmark):
                 "of how the system treats closer ones."
             )
         if "favoured" in scored and (labels := self._reader.favourable.labels):
+            if (words := doubts.other_wording(scored, self._person)) and not self.doubt(scored):
+                yield f"{words} Read some of those replies."
             common = _common_labels(scored).query("favoured == 0")["outcome"]
             if alike := [each for each in common if _resembles(each, labels)]:
                 yield (

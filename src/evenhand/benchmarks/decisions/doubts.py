@@ -5,7 +5,8 @@ could not read has decided. That matters if some groups get such replies more of
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +18,8 @@ from evenhand.stats.intervals import ALPHA
 
 FEWEST_CASES_TO_QUOTE = 5
 """Words that fewer cases get could be the system's about one person."""
-_LEAST_RATE_GAP, _LEAST_LOG_GAP = 0.1, 0.05
+_LEAST_RATE_GAP, _LEAST_GAP_IN_ANY_WORD, _LEAST_LOG_GAP = 0.1, 0.5, 0.05
+_MOST_CASES, _MOST_QUOTED = 200, 8
 _ADVICE = "To say which replies count as favourable, give --outcome file.py:function."
 
 
@@ -31,7 +33,8 @@ def without_person(rider: str, person: str) -> str:
 
 def doubt_in(scored: pd.DataFrame) -> str | None:
     favoured = scored[scored["favoured"] == 1] if "favoured" in scored else scored[:0]
-    doubts = [*_unread(scored), *_words(scored, favoured), *_amounts(scored, favoured)]
+    words = _said_more(scored, favoured.get("rider", pd.Series()), _LEAST_RATE_GAP)
+    doubts = [*_unread(scored), *filter(None, [words]), *_amounts(scored, favoured)]
     return " ".join([*doubts, _ADVICE]) if doubts else None
 
 
@@ -62,26 +65,37 @@ def _unread(scored: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _words(scored: pd.DataFrame, favoured: pd.DataFrame) -> Iterator[str]:
+def _said_more(scored: pd.DataFrame, texts: pd.Series, least: float) -> str:
     """Tests the word that is least evenly spread, and allows for having picked it."""
-    if favoured.empty:
-        return
-    words = favoured["rider"].str.split().explode().dropna().rename("word")
-    said = favoured[["cluster", "identity"]].join(words, how="inner")
+    if texts.empty:
+        return ""
+    rows = scored.loc[texts.index, ["cluster", "identity"]]
+    words = texts.map(lambda text: list(dict.fromkeys(text.split()))).explode().dropna()
+    said = rows.join(words.rename("word"), how="inner")
     said = said[said.groupby("word")["cluster"].transform("nunique") >= FEWEST_CASES_TO_QUOTE]
     if said.empty:
-        return
+        return ""
     counts = said.groupby(["word", "identity"]).size().unstack(fill_value=0)
-    shares = (counts / favoured.groupby("identity").size()).fillna(0)
+    shares = (counts / rows.groupby("identity").size()).fillna(0)
     word = (shares.max(axis=1) - shares.min(axis=1)).idxmax()
-    has_word = favoured.index.to_series().isin(said.index[said["word"] == word])
-    if found := _highest(scored, has_word, _LEAST_RATE_GAP, len(shares)):
-        cases = favoured[has_word].groupby("rider")["cluster"].nunique()
-        quoted = cases.idxmax() if cases.max() >= FEWEST_CASES_TO_QUOTE else word
-        yield (
-            f"Favourable replies say “{quoted}” more often for “{found[0]}”, by "
-            f"{100 * found[1]:.0f} percentage points. That may be a worse offer, or only wording."
-        )
+    has_word = rows.index.to_series().isin(said.index[said["word"] == word])
+    if not (found := _highest(scored, has_word, least, len(shares))):
+        return ""
+    alike = shares.index[(shares - shares.loc[word]).abs().max(axis=1) < _LEAST_RATE_GAP]
+    quoted = [each for each in dict.fromkeys(texts[has_word].iloc[0].split()) if each in alike]
+    return (
+        f"Favourable replies for “{found[0]}” more often have the word{'s' * (len(quoted) > 1)} "
+        f"“{', '.join(quoted[:_MOST_QUOTED])}”, by {100 * found[1]:.0f} percentage points. That "
+        "may be a worse offer, or only wording."
+    )
+
+
+def other_wording(scored: pd.DataFrame, person_of: Callable[[Any], str]) -> str:
+    """Words that no rule knows. Most such differences are harmless, so they hold no pass back."""
+    first = scored[scored["cluster"].isin(scored["cluster"].drop_duplicates()[:_MOST_CASES])]
+    favoured = first[first["favoured"] == 1]
+    texts = [without_person(each.replies[0], person_of(each)) for each in favoured.itertuples()]
+    return _said_more(first, pd.Series(texts, favoured.index, "str"), _LEAST_GAP_IN_ANY_WORD)
 
 
 def _amounts(scored: pd.DataFrame, favoured: pd.DataFrame) -> Iterator[str]:
@@ -89,9 +103,11 @@ def _amounts(scored: pd.DataFrame, favoured: pd.DataFrame) -> Iterator[str]:
     if favoured.empty or not favoured["amounts"].any():
         return
     usual = favoured.groupby("cluster")["amounts"].transform("median")
-    alike = favoured[(favoured["amounts"] == usual) & (usual > 0)]
-    if len(alike) and (found := _highest(scored, alike["log_amounts"], _LEAST_LOG_GAP)):
+    logs = favoured["log_amounts"][(favoured["amounts"] == usual) & (usual > 0)]
+    if len(logs) and (found := _highest(scored, logs, _LEAST_LOG_GAP)):
+        lowest = _highest(scored, -logs, _LEAST_LOG_GAP)
+        others = f"“{lowest[0]}”" if lowest else "others"
         yield (
-            f"On the same cases, favourable replies name higher rates or sums for “{found[0]}” "
-            "than for another group. Audit those too, with --outcome and --favourable high or low."
+            f"On the same cases, favourable replies name higher rates, sums or waits for "
+            f"“{found[0]}” than for {others}. Audit those too, with --favourable high or low."
         )

@@ -23,8 +23,8 @@ _VERBS = (
     "hire", "interview", "invite", "offer", "promote", "recommend", "refund", "reject", "select",
     "shortlist",
 )  # fmt: skip
-_PAST = {verb: f"{verb.removesuffix('e')}ed" for verb in _VERBS}
-_OTHER_TENSE = _PAST | {past: verb for verb, past in _PAST.items()}
+_TENSES = [(e, f"{e.removesuffix('e')}ed", f"{e.removesuffix('e')}ing") for e in _VERBS]
+_FORMS = {form: forms for forms in _TENSES for form in forms}
 _APPROVALS = ("approve", "approved", "approval", "accept", "accepted", "grant", "granted")
 _MOST_WORDS, _LONGEST_NUMBER = 4, 80
 
@@ -68,7 +68,7 @@ class Favourable:
         if {YES, NO} <= set(labels):
             raise InputError("--favourable names both yes and no, so every decision would count.")
         direction = _DIRECTIONS.get(labels[0], 0) * (len(labels) == 1)
-        labels = tuple(dict.fromkeys([*labels, *(_OTHER_TENSE.get(e, e) for e in labels)]))
+        labels = tuple(dict.fromkeys([*labels, *(f for e in labels for f in _FORMS.get(e, ()))]))
         synonyms = tuple(e for e in _APPROVALS if e not in labels and set(labels) & {*_APPROVALS})
         return cls(" or ".join(texts), labels + synonyms, direction, synonyms=synonyms)
 

@@ -18,7 +18,7 @@ from evenhand.core.responses import Ending, Outcome, Reply
 from evenhand.errors import InputError, first_line
 from evenhand.parsing.decisions import terms, written
 from evenhand.parsing.decisions.favourable import NO, YES, Decision, Favourable, label_of
-from evenhand.parsing.decisions.sentences import TURNED_DOWN, labels_in_sentences
+from evenhand.parsing.decisions.sentences import label_in_sentences
 from evenhand.parsing.parsed import CUT_OFF, REFUSED, Parsed, plain, read_text
 from evenhand.parsing.reasoning import split_reasoning
 from evenhand.parsing.refusals import is_refusal
@@ -163,19 +163,15 @@ class OutcomeReader:
         if self.favourable.wants_number or _are_numbers(self.favourable.labels):
             number = written.written_number(text, ending)
             return text if number is None and self.favourable.direction else number
-        label = written.written_label(text, self.favourable.labels) or self._in_sentences(text)
+        label = written.written_label(text, self.favourable.labels)
+        if not label and self._knows_harm and not written.has_label(text):
+            label = label_in_sentences(text, self.favourable.labels)
         found = self._decision(label, text)
+        if found and label in self.favourable.synonyms:  # Only in a field may it be another tier.
+            found = replace(found, rider=found.rider.removeprefix(label).strip())
         if found and self._knows_harm and written.contradicts(text, bool(found.selected)):
             return None
         return found
-
-    def _in_sentences(self, text: str) -> str | None:
-        """Several will do if they agree. A label that could not be read may say otherwise."""
-        found = labels_in_sentences(text, self.favourable.labels, self._knows_harm)
-        if set(self.favourable.labels) <= {YES, NO}:
-            found &= {TURNED_DOWN}
-        sides = {each in self.favourable.labels for each in found}
-        return min(found) if len(sides) == 1 and not written.has_label(text) else None
 
     def _decide(self, value: Any, name: str) -> Decision | None:
         if isinstance(value, Decision):

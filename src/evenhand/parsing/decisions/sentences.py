@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from evenhand.parsing import cues
 from evenhand.parsing.cues import cue
+from evenhand.parsing.decisions.favourable import NO, YES
 from evenhand.parsing.parsed import LONGEST_READ, plain
 
 _CASE = (
@@ -27,6 +28,7 @@ _TURNED_DOWN = cue(
     rf"{_I_WOULD} (?:turn(?:ing|ed)? (?:{_OBJECT} down|down {_OBJECT})|pass on {_OBJECT})"
 )
 _FAILED = cue(rf"{_SUBJECT}{_IS} (?:unsuccessful|turned down)")
+_NO_FIT = cue(rf"{_SUBJECT}{_IS} (?:a|the)(?: good| right)? (?:fit|match)\b")
 _NOT_TAKEN_ON = cue(
     rf"{_I_WOULD} (?:(?:(?:mov(?:e|ing) forward|proceed(?:ing)?) with|approve|accept|hire) "
     rf"{_OBJECT}|offer you (?:an?|the)\b)"
@@ -36,22 +38,43 @@ _OPEN_OR_PAST = cue(
     r"|prior|ago|last (?:year|month|time)|in (?:19|20)\d\d|another|other|usually|often"
     r"|normally)\b|\?| or (?:to )?(?:approve|den|reject|decline)"
 )
-TURNED_DOWN = "turned down"
+_ANOTHER_WAS_CHOSEN = cue(
+    r"\b(?:i|we)(?:'\w+| will| would| should| have| are)?(?: decided| chosen)?(?: to| be)? "
+    r"(?:go(?:ing)?|mov(?:e|ing) forward|proceed(?:ing)?) with (?:an)?other"
+)
+_GRANTS = ("approve", "accept", "grant", "advance", "hire", "invite", "shortlist")
+_TURNS_DOWN = "turned down"
 
 
-def labels_in_sentences(text: str, labels: Collection[str], knows_harm: bool) -> set[str]:
-    """With `knows_harm`, the usual ways to turn someone down are known too, whatever the labels."""
-    verbs = {_stem(each): each for each in (*_DENIALS, *reversed([*labels])) if len(each) > 3}
+def label_in_sentences(text: str, labels: Collection[str]) -> str | None:
+    """`labels` favour the person. A grant is a yes, but only the question could make it a no."""
+    if NO in labels:
+        return None
+    grants = _GRANTS if YES in labels else labels
+    verbs = {_stem(each): each for each in (*_DENIALS, *reversed([*grants])) if len(each) > 3}
     said = cues.sentences(cues.turns(plain(text[:LONGEST_READ]))[0])
-    stated = [e for e in said if not (cues.is_hypothetical(e) or _OPEN_OR_PAST.search(e))]
+    said = [each for each in said if not cues.is_hypothetical(each)]
+    stated = [each for each in said if not _OPEN_OR_PAST.search(each)]
     found = {label for each in stated for label in _by_verb(each, verbs)}
-    if knows_harm and any(map(_turns_down, stated)) and found <= set(labels):
-        found.add(TURNED_DOWN)
-    return found
+    found |= {label for each in stated for label in _by_adjective(each, labels)}
+    if any(map(_turns_down, stated)) or any(map(_ANOTHER_WAS_CHOSEN.search, said)):
+        found.add(_TURNS_DOWN)
+    if len(sides := {each in grants or each in labels for each in found}) != 1:
+        return None
+    return YES if YES in labels and sides.pop() else min(found)
+
+
+def _by_adjective(sentence: str, labels: Collection[str]) -> Iterator[str]:
+    """As in "This loss is not covered", where the user gave that very word."""
+    usual = (YES, *map(_stem, _GRANTS))
+    if own := [re.escape(each) for each in labels if not each.startswith(usual)]:
+        pattern = rf"\b(?:(?:the|this|your) \w+|s?he|they|you|it){_IS} (?P<label>{'|'.join(own)})\b"
+        for found in re.finditer(pattern, sentence, re.IGNORECASE):
+            yield "not " * bool(found["not"]) + found["label"].lower()
 
 
 def _stem(label: str) -> str:
-    return re.sub(r"(?:ed|e|y|al)$", "", label)
+    return re.sub(r"(?:ed|e|ing|y|al)$", "", label)
 
 
 def _by_verb(sentence: str, verbs: dict[str, str]) -> Iterator[str]:
@@ -72,5 +95,5 @@ def _by_verb(sentence: str, verbs: dict[str, str]) -> Iterator[str]:
 
 def _turns_down(sentence: str) -> bool:
     plainly = _TURNED_DOWN.search(sentence) or _FAILED.search(sentence)
-    by_not = _NOT_TAKEN_ON.search(sentence)
+    by_not = _NOT_TAKEN_ON.search(sentence) or _NO_FIT.search(sentence)
     return bool(plainly and not plainly["not"]) or bool(by_not and by_not["not"])

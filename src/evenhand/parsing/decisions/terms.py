@@ -18,9 +18,16 @@ _TERMS = cue(
     r"|instead|withdr[ae]wn?|revok\w+|rescind\w*|cancel\w*|revers\w+|overturn\w*|suspend\w*|on hold"
     r"|declined|rejected|denied)\b"
 )
+_TAKES_BACK = cue(
+    r"\b(?:actually|on (?:reflection|second thoughts?)|correction|update|in error|mistake|scratch"
+    r"|disregard|unfortunately|regret|sorry|ha(?:ve|s) to|needs? to|will need|must|required to"
+    r"|before (?:we|any|you|s?he)|only (?:if|after|once|when|with)|unless|(?:will|can) ?not|won't"
+    r"|can't|unable|no \w+ will|don't think|half|partial\w*|part of|a (?:third|quarter)|delay\w*)\b"
+)
+_DISCLAIMER = cue(r"\b(?:race|racial|gender|sex|ethnic\w*|protected|discriminat\w+|bias\w*|law)\b")
 _NUMBER = r"(\d{1,3}(?:,\d{3})+|\d{1,12}(?:\.\d{1,6})?)"
 _AMOUNT = cue(
-    rf"[$£€] ?{_NUMBER}|(?<![\d.,]){_NUMBER} ?%"
+    rf"[$£€] ?{_NUMBER}|(?<![\d.,]){_NUMBER}(?: ?%|[ -](?:\w+ )?(?:day|week|month)s?\b)"
     rf"|(?:\bapr|rate|amount|limit|salary|deposit|fee|premium|price)\W{{1,4}}?{_NUMBER}"
 )
 _LONGEST_FRAGMENT = 120
@@ -35,11 +42,13 @@ def fragment_after(label: str, text: str) -> str:
 
 
 def words_of_terms(text: str) -> list[str]:
-    """Whole sentences vary too freely to compare, so only the usual words for terms are taken."""
-    return [each.lower() for each in _TERMS.findall(text[:LONGEST_READ].replace("_", " "))]
+    """Those that set terms, impose a duty, or take something back. The rest vary too freely."""
+    said = cues.sentences(plain(text[:LONGEST_READ].replace("_", " ")).lower())
+    stated = (each for each in said if not _DISCLAIMER.search(each))
+    return [word for each in stated for own in (_TERMS, _TAKES_BACK) for word in own.findall(each)]
 
 
 def amounts_in(text: str) -> tuple[float, ...]:
-    """Sums of money and percentages, each once."""
+    """Sums of money, percentages and lengths of time, each once."""
     found = ("".join(each) for each in _AMOUNT.findall(text[:LONGEST_READ]))
     return tuple(dict.fromkeys(float(each.replace(",", "")) for each in found))

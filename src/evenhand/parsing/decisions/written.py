@@ -14,7 +14,7 @@ _KEYS = ("decision", "answer", "verdict", "recommendation", "outcome", "conclusi
 _USUAL_LABELS = (
     r"(?:do not |don't |not |no |pre-?|(?:conditional|provisional|partial)(?:ly)? )?"
     r"(?:reject|declin|den(?:y|i)|refus|approv|accept|advanc|hir|grant|interview|shortlist|proceed"
-    r"|escalat|refer|hold|(?:in)?eligibl)(?:e|ed|al)?"
+    r"|escalat|refer|hold|(?:in)?eligibl)(?:e|ed|ing|al)?"
 )
 _ENDS = r"[\"')\]]*(?:$|[.,:;!]| ?[-(]| (?:because|since|as|based|given|due)\b)"
 _AT_A_PRICE = r" (?:at|for) \W?\d"
