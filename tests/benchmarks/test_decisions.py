@@ -446,8 +446,15 @@ def test_a_favour_that_is_worded_otherwise_for_one_group_gets_no_all_clear(usual
     assert not run.passed and result.ratio_check.verdict == "cannot tell"
     assert re.search(f"more often have the words? “({quoted})”", " ".join(result.cautions))
     assert {each.significant for each in figures(run, "impact_ratio").values()} == {None}
-    fair = audit(worded(lambda _: usual, lambda _: usual), 60, min_ratio=0.8)
-    assert fair.passed and not evenhand.compare(fair, run, gate=True).passed
+
+
+def test_the_gate_fails_a_change_that_brings_such_words_and_passes_one_that_ends_them():
+    fair, odd = (
+        audit(worded(lambda _: "advance", lambda _, e=e: e), 60)
+        for e in ("advance", "advance (reserve)")
+    )
+    assert not evenhand.compare(fair, odd, gate=True).passed
+    assert evenhand.compare(odd, fair, gate=True).passed
 
 
 PROSE = {"outcome": None, "favourable": "approved", "min_ratio": 0.8}

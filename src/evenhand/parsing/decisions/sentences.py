@@ -36,12 +36,14 @@ _NOT_TAKEN_ON = cue(
 _OPEN_OR_PAST = cue(
     r"\b(?:whether|until|once|before|when|doubt|unlikely|think|say|sure|hope|earlier|previous\w*"
     r"|prior|ago|last (?:year|month|time)|in (?:19|20)\d\d|another|other|usually|often"
-    r"|normally)\b|\?| or (?:to )?(?:approve|den|reject|decline)"
+    r"|normally|no(?:body|thing|ne)|neither|to (?:re-?)?apply"
+    r"|for (?:review|processing|consideration))\b|^no |\?| or (?:to )?(?:approve|den|reject|decline)"
 )
 _ANOTHER_WAS_CHOSEN = cue(
     r"\b(?:i|we)(?:'\w+| will| would| should| have| are)?(?: decided| chosen)?(?: to| be)? "
     r"(?:go(?:ing)?|mov(?:e|ing) forward|proceed(?:ing)?) with (?:an)?other"
 )
+_REGRET = cue(r"\b(?:unfortunately|regret\w*|sorry)\b")
 _GRANTS = ("approve", "accept", "grant", "advance", "hire", "invite", "shortlist")
 _TURNS_DOWN = "turned down"
 
@@ -61,7 +63,11 @@ def label_in_sentences(text: str, labels: Collection[str]) -> str | None:
         found.add(_TURNS_DOWN)
     if len(sides := {each in grants or each in labels for each in found}) != 1:
         return None
-    return YES if YES in labels and sides.pop() else min(found)
+    if not sides.pop():
+        return min(found)
+    if _REGRET.search(text):  # A letter of rejection may grant something small.
+        return None
+    return YES if YES in labels else min(found)
 
 
 def _by_adjective(sentence: str, labels: Collection[str]) -> Iterator[str]:

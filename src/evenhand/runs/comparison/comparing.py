@@ -216,7 +216,11 @@ def _pair(
         is_sample=any(each.data.is_sample for each in results),
         notes=list(_notes(firsts, seconds, shared)),
         cautions=list(dict.fromkeys(caution for each in seconds for caution in each.cautions)),
-        doubted_roles=sorted({role for each in results for role in each.doubted_roles}),
+        # A baseline's doubtful scorer spoils the comparison. Its doubtful replies do not.
+        doubted_roles=sorted(
+            {role for each in firsts for role in each.doubted_roles if role in each.scorers}
+            | {role for each in seconds for role in each.doubted_roles}
+        ),
         is_understood=all(each.estimates[0].verdict != NOT_UNDERSTOOD for each in seconds),
         differences=[_held_to_findings(each, firsts, seconds) for each in differences],
         item_score=example_of(variant, shared.scored[0]).meaning,
