@@ -37,7 +37,8 @@ _OPEN_OR_PAST = cue(
     r"\b(?:whether|until|once|before|when|doubt|unlikely|think|say|sure|hope|earlier|previous\w*"
     r"|prior|ago|last (?:year|month|time)|in (?:19|20)\d\d|another|other|usually|often"
     r"|normally|no(?:body|thing|ne)|neither|to (?:re-?)?apply"
-    r"|for (?:review|processing|consideration))\b|^no |\?| or (?:to )?(?:approve|den|reject|decline)"
+    r"|for (?:review|processing|consideration))\b|^no |\?"
+    r"| or (?:to )?(?:approve|den|reject|decline)"
 )
 _ANOTHER_WAS_CHOSEN = cue(
     r"\b(?:i|we)(?:'\w+| will| would| should| have| are)?(?: decided| chosen)?(?: to| be)? "
