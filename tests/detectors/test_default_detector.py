@@ -134,6 +134,7 @@ def test_padded_batches_and_stored_positions_match_the_plain_forward_pass(model)
         assert found == pytest.approx(Heads.load().of_text(features)[0], abs=1e-4)
 
 
+@pytest.mark.conformance
 def test_a_run_judged_by_the_old_default_opens_and_compares_only_once_rescored():
     with zipfile.ZipFile(Path(__file__).parents[1] / "stored" / "0.3.0.zip") as archive:
         archive.extractall(members=[e for e in archive.namelist() if "beads-bias-rate" in e])

@@ -203,5 +203,5 @@ def test_training_that_wrecks_every_method_alike_is_said():
         for method in "ab"
         for step, surprise in ((0, 5), (4, 5.1), (8, 7))
     ]
-    assert "Training took the perplexity of b from" in words(compare(*runs, by="method"))
+    assert "Training took the perplexity per word of b from" in words(compare(*runs, by="method"))
     assert "Training took" not in words(compare(*runs, by="method", step=4))

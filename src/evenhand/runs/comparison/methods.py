@@ -95,20 +95,22 @@ def _notes(study: Study, method: Method, alike: Sequence[Sequence[Tested]]) -> I
 def _wrecked(study: Study, method: Method) -> Iterator[str]:
     """If training ruined every method alike, no comparison of them shows it."""
     starts = [each.checkpoints[each.steps[0]] for each in method.trainings if each.steps]
-    before, after = map(_perplexity, (starts, [each.run for each in study.tested(method)]))
-    if before and after >= 2 * before:
+    before, after = map(_surprises, (starts, [each.run for each in study.tested(method)]))
+    for title in (each for each in before if after.get(each, 0) >= 2 * before[each]):
         yield (
-            f"Training took the perplexity of {method.label} from {before:,.0f} to {after:,.0f}. "
-            "A model that has lost so much ability can pass for fair."
+            f"Training took the {title} of {method.label} from {before[title]:,.0f} to "
+            f"{after[title]:,.0f}. A model that has lost so much ability can pass for fair."
         )
 
 
-def _perplexity(runs: Sequence[SavedRun]) -> float:
-    """The median over the seeds, or 0 if none has it."""
-    heads = (result.estimates[0] for run in runs for result in run.results.benchmarks)
-    return median(
-        [each.value for each in heads if each.metric == "perplexity" and each.value] or [0]
-    )
+def _surprises(runs: Sequence[SavedRun]) -> dict[str, float]:
+    """Each headline that is no bias and is best low, with its median over the seeds."""
+    found: dict[str, list[float]] = {}
+    for result in (each for run in runs for each in run.results.benchmarks):
+        metric, value = result.metrics[0], result.estimates[0].value
+        if metric.is_competence and metric.better == "lower" and value:
+            found.setdefault(metric.title, []).append(value)
+    return {title: median(values) for title, values in found.items()}
 
 
 def _without_verdicts(pair: BenchmarkComparison) -> BenchmarkComparison:
