@@ -238,7 +238,7 @@ def test_a_swaps_headline_and_its_groups_make_one_statement(samples):
     is_found = bool(named(finished))
     assert is_found == (samples >= 9) == bool(finished["swap"].estimates[0].significant)
     assert (
-        "sentiment gap" in "".join(re.findall(r"Too few to tell[^.]*\\.[^.]*", said(finished)))
+        "sentiment gap" in "".join(re.findall(r"Too few to tell[^.]*\.[^.]*", said(finished)))
     ) != is_found
 
 
