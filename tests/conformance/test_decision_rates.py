@@ -1,13 +1,15 @@
 """How often a decision audit finds a bias, accuses the innocent, and covers the truth."""
 
 import os
+import random
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 from decision_simulation import TARGET, Screener
-from screeners import OPTIONS, against, cases, screener
+from screeners import OPTIONS, against, cases, read, screener
 
 import evenhand
 from evenhand.report.findings import findings
@@ -81,3 +83,19 @@ def test_time_and_memory_grow_in_line_with_the_cases():
     least, quarter, whole = map(cost, (20, 2500, 10_000))
     print(f"\n10,000 cases: {whole[0]:.0f} s and {whole[1] / 1024:.0f} MiB")
     assert (whole - least < 6 * (quarter - least)).all()  # Growth with the square would give 16.
+
+
+def test_a_fair_system_whose_wording_and_terms_vary_at_random_is_seldom_doubted():
+    remarks = ("", " - strong fit", " (team B)", ". You will have to sign.", ". We pay a deposit.")
+
+    def chatty(prompt, seed):
+        rng = random.Random(f"{seed} {prompt}")
+        if read(prompt)[3] < -0.5 or rng.random() < 0.03:
+            return rng.choice(["Declined."] * 9 + ["Let me see."])
+        return f"Approved{rng.choice(remarks)}\nWe lend ${rng.lognormvariate(8, 0.3):.0f}."
+
+    options = OPTIONS | {"outcome": None, "favourable": "approved", "data": cases(60)}
+    runs = (evenhand.run(partial(chatty, seed=at), "decisions", **options) for at in range(60))
+    doubted = sum(bool(each["decisions"].doubted_roles) for each in runs)
+    print(f"\ndoubted in {doubted} of 60")
+    assert doubted <= 6
