@@ -69,8 +69,8 @@ _MEASURED = """
 import resource, evenhand
 from screeners import OPTIONS, cases, screener
 evenhand.run(screener(), "decisions", data=cases({}), min_ratio=0.8, **OPTIONS)
-used = resource.getrusage(resource.RUSAGE_SELF)
-print(used.ru_utime, used.ru_maxrss)
+peak = next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(resource.getrusage(resource.RUSAGE_SELF).ru_utime, peak)
 """
 
 

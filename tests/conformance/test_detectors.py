@@ -81,11 +81,13 @@ def test_a_span_model_beats_a_word_list(mirror):
 
 
 STREAMED = """
-import resource, sys, evenhand.cli.detect as cli, evenhand.api.detecting as api
+import sys, evenhand.cli.detect as cli, evenhand.api.detecting as api
 start = api.start_detection
 api.start_detection = lambda source, _, *a, **k: start(source, lambda text: len(text) % 2, *a, **k)
 cli.detect(sys.argv[1], types="none", as_csv=True)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, file=sys.stderr)
+# ru_maxrss would start from the peak of the process that started this one.
+peak = next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(int(peak) / 1024, file=sys.stderr)
 """
 
 

@@ -28,10 +28,13 @@ _BIASED_SHARE = 0.3
 
 def read_examples(examples: Sequence[Example], network: Network, tokenizer: Tokenizer) -> Read:
     tokens = [encoder.tokens_of(each.text, tokenizer) for each in examples]
+    marked = {each.text for each in examples if each.words}  # A text can be there both ways.
     return {
         examples[at].text: (
             found.text,
-            encoder.by_word(found.tokens, tokens[at][1])[1] if examples[at].words else None,
+            encoder.by_word(found.tokens, tokens[at][1])[1]
+            if examples[at].text in marked
+            else None,
         )
         for batch in encoder.read([row for row, _ in tokens], network, tokenizer)
         for at, found in batch
